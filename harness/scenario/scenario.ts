@@ -1,0 +1,133 @@
+/** One named thing that goes wrong. `loopcheck list` describes the kinds. */
+export interface Fault {
+  readonly kind: string;
+  /** How many attempts in a row meet it. Default 1. */
+  readonly times?: number;
+  /** Picks among the forms of this kind, such as a BigInt or a circular result. Default 0. */
+  readonly variant?: number;
+  /** How long `slow` takes, in virtual time. */
+  readonly delayMs?: number;
+  /** The wait that a rate limit asks for. Absent, it names none. */
+  readonly retryAfterMs?: number;
+  /** How much of a stream arrives before it breaks, from 0 (nothing) to 1 (all but the finish reason). */
+  readonly at?: number;
+}
+
+/** What successive attempts meet. Once the faults run out, attempts succeed. */
+export interface Schedule {
+  readonly faults?: readonly Fault[];
+  /** The faults start over instead of running out. */
+  readonly forever?: boolean;
+}
+
+export interface Call extends Schedule {
+  /** A tool's name, or its position among those that the request offers. */
+  readonly tool: number | string;
+  /** Valid arguments. Absent, they are generated from the tool's schema. */
+  readonly args?: unknown;
+  /** Seeds valid arguments at the schema's edges instead of plain ones. */
+  readonly edge?: number;
+  /** An `args.` fault that spoils the call. */
+  readonly spoil?: Fault;
+  /** Repeats the previous call exactly: `reply.same-call-again`. */
+  readonly again?: boolean;
+  /** A harmless delay, so that parallel calls finish out of order. */
+  readonly delayMs?: number;
+  /** Which of the tool's functions or HTTP routes meets the faults, where it has several. */
+  readonly site?: number;
+}
+
+export const STYLES = [
+  'text-beside',
+  'blank-beside',
+  'thinking',
+  'keep-alive',
+  'empty-deltas',
+  'split',
+  'paced',
+] as const;
+
+/** Harmless variation in how a reply is written or delivered. */
+export type Style = (typeof STYLES)[number];
+
+/** One reply, after the request faults in its schedule. Without calls it is a final answer. */
+export interface Turn extends Schedule {
+  readonly calls?: readonly Call[];
+  /** A `reply.` or `gateway.` fault in the reply itself. */
+  readonly reply?: Fault;
+  readonly styles?: readonly Style[];
+}
+
+/** Once the turns run out, the model gives a healthy answer. */
+export interface Script {
+  readonly turns: readonly Turn[];
+  /** The last turn repeats instead. */
+  readonly endless?: boolean;
+}
+
+export const ABORT_POINTS = ['start', 'request', 'stream', 'tool', 'back-off'] as const;
+
+export interface Abort {
+  readonly during: (typeof ABORT_POINTS)[number];
+  /** How many such moments pass first. Default 0. */
+  readonly skip?: number;
+}
+
+/** Everything that happens to a loop in one run. Plain JSON that names no provider. */
+export interface Scenario extends Script {
+  /** Its key among the loop file's `scenarios`, whose `expect` then applies. */
+  readonly name?: string;
+  /** For side requests: routers, titles, sub-agents. */
+  readonly side?: Script;
+  /** For tool runs that no model asked for, in the order that they begin. */
+  readonly direct?: readonly Schedule[];
+  readonly abort?: Abort;
+  /** A second, healthy message follows in the same conversation. */
+  readonly followUp?: boolean;
+}
+
+export function turnAt(script: Script | undefined, index: number): Turn {
+  return script?.turns[index] ?? (script?.endless ? script.turns.at(-1) : undefined) ?? {};
+}
+
+/** The fault that attempt number `index` (from 0) meets, if any. */
+export function faultAt({ faults, forever }: Schedule, index: number): Fault | undefined {
+  if (!faults?.length) return undefined;
+  let remaining = forever ? index % faults.reduce((sum, fault) => sum + (fault.times ?? 1), 0) : index;
+  return faults.find((fault) => (remaining -= fault.times ?? 1) < 0);
+}
+
+function kindsInSchedule({ faults = [] }: Schedule): string[] {
+  return faults.map((fault) => fault.kind);
+}
+
+function kindsInReply({ reply, calls = [] }: Turn): string[] {
+  const kinds = reply ? [reply.kind] : [];
+  for (const call of calls) {
+    if (call.spoil) kinds.push(call.spoil.kind);
+    if (call.again) kinds.push('reply.same-call-again');
+  }
+  return kinds;
+}
+
+function kindsInScript({ turns, endless }: Script): string[] {
+  const kinds = turns.flatMap((turn) => [
+    ...kindsInSchedule(turn),
+    ...kindsInReply(turn),
+    ...(turn.calls ?? []).flatMap(kindsInSchedule),
+  ]);
+  const last = turns.at(-1);
+  // A faulty reply that repeats is one fault, not that fault plus endlessness.
+  if (endless && last?.calls?.length && kindsInReply(last).length === 0) kinds.push('reply.endless-calls');
+  return kinds;
+}
+
+/** The kind of every fault in the scenario. One that repeats counts once. */
+export function faultKinds(scenario: Scenario): string[] {
+  return [
+    ...kindsInScript(scenario),
+    ...(scenario.side ? kindsInScript(scenario.side) : []),
+    ...(scenario.direct ?? []).flatMap(kindsInSchedule),
+    ...(scenario.abort ? ['caller.abort'] : []),
+  ];
+}

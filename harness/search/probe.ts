@@ -1,0 +1,154 @@
+import { NoVerdictError } from '../no-verdict.js';
+import type { Scenario } from '../scenario/scenario.js';
+import type { Profile, ToolProfile } from '../trace/contract.js';
+import type { Executor, Judged, Sketch } from './judged.js';
+
+const MAX_HANDOFFS = 3;
+const PROBING = { patient: true, detailed: true };
+
+export interface Expectations {
+  readonly usesModel: boolean;
+  /** The loop file's keys that name tools, all of which cannot be in vain. */
+  readonly toolKeys: readonly string[];
+}
+
+export interface Probed {
+  readonly profile: Profile;
+  /** The scenarios that it ran, to be judged once the profile is known. */
+  readonly scenarios: readonly Scenario[];
+  /** One that a sound loop must answer: by it a poisoned worker is told. */
+  readonly healthy?: { readonly scenario: Scenario; readonly outline: readonly string[] };
+  /** Where two runs of one scenario differ. */
+  readonly stateNote?: string;
+  /** Quick runs take the loop for idle when it is not. */
+  readonly needsPatience: boolean;
+}
+
+const calling = (...tools: string[]): Scenario => ({ turns: tools.map((tool) => ({ calls: [{ tool }] })) });
+
+function checkDirectAnswer({ blocked = [], detail }: Judged, { usesModel }: Expectations): void {
+  const sketch = detail?.sketch;
+  if (!sketch) return;
+  const { ending, returned, requests, status } = sketch;
+  const how =
+    ending === 'settled' ? `returned ${returned}` : ending === 'threw' ? `threw ${returned}` : 'never settled';
+  if (usesModel && requests.length === 0) {
+    const blocks = blocked
+      .map(({ target, remedy }) => ` loopcheck blocked "${target}"; it would pass with ${remedy}.`)
+      .join('');
+    throw new NoVerdictError(
+      `run() ${how} without making a model request that loopcheck knows.${blocks} Have \`run\` start the loop and return its promise. ` +
+        'For another provider, use the `model` function that `run` receives; for a loop with no model, set `model: false`.',
+    );
+  }
+  if (ending === 'settled' && !status) {
+    throw new NoVerdictError(
+      `After a healthy answer, run() ${how}, which says nothing of how the run ended. Return the answer from \`run\`, or map the value to { status, text } with \`outcome\`.`,
+    );
+  }
+}
+
+function profileOf(name: string, via: string[], sketch: Sketch | undefined): ToolProfile {
+  const call = sketch?.calls.filter(({ asked }) => asked)[via.length];
+  const all = call?.sites ?? [];
+  // A body that loopcheck found by itself may guard what it calls, so faults go further in where they can.
+  const named = all.filter(({ kind }) => kind !== 'found');
+  const sites = named.length > 0 ? named : all.filter(({ encloses }) => !encloses);
+  return {
+    name,
+    via,
+    sites: [...new Set(sites.map((site) => site.name))],
+    keepsToken: sites.length > 0 && sites.every(({ hasToken }) => hasToken),
+    reported: call?.reported ?? false,
+  };
+}
+
+const offeredIn = (sketch: Sketch | undefined): string[] => [
+  ...new Set(sketch?.requests.flatMap(({ side, toolNames }) => (side ? [] : toolNames))),
+];
+
+export function firstDifference(first: readonly string[], second: readonly string[]): string | undefined {
+  const index = first.findIndex((line, at) => line !== second[at]);
+  if (index < 0) return undefined;
+  return `Two runs of one scenario differ at event ${index + 1}: first ${first[index]}, then ${second[index]}. The loop keeps state between runs; clear it in \`reset\`.`;
+}
+
+/** Runs the loop without faults, to learn what it offers and does. */
+export async function probe(executor: Executor, expectations: Expectations): Promise<Probed> {
+  const scenarios: Scenario[] = [];
+  const results: Judged[] = [];
+  const look = async (batch: Scenario[]): Promise<(Sketch | undefined)[]> => {
+    // One spin is enough to report, and each takes seconds.
+    const judged: Judged[] = [];
+    for (const scenario of batch) {
+      if (results.some(({ lethal }) => lethal)) break;
+      judged.push(...(await executor.run([scenario], PROBING)));
+      results.push(judged.at(-1) as Judged);
+      scenarios.push(scenario);
+    }
+    return batch.map((_, index) => judged[index]?.detail?.sketch);
+  };
+
+  const [direct] = await look([calling()]);
+  checkDirectAnswer(results[0] as Judged, expectations);
+  const tools: ToolProfile[] = [];
+  for (
+    let paths = offeredIn(direct).map((name) => [name]);
+    paths.length > 0 && (paths[0] as string[]).length <= MAX_HANDOFFS;
+  ) {
+    const sketches = await look(paths.map((path) => calling(...path)));
+    tools.push(...paths.map((path, index) => profileOf(path.at(-1) as string, path.slice(0, -1), sketches[index])));
+    const revealed = new Map(
+      paths.flatMap((path, index) => offeredIn(sketches[index]).map((name) => [name, [...path, name]])),
+    );
+    paths = [...revealed].filter(([name]) => tools.every((tool) => tool.name !== name)).map(([, path]) => path);
+  }
+  const ordinary = tools.find(({ via, reported }) => via.length === 0 && reported) ?? tools[0];
+  const [endless] = ordinary ? await look([{ ...calling(ordinary.name), endless: true }]) : [];
+
+  const sketches = results.flatMap(({ detail }) => detail?.sketch ?? []);
+  const sites = sketches.flatMap(({ calls }) => calls.flatMap((call) => call.sites));
+  const answered = results.filter(({ detail }) => detail?.sketch.status === 'answered');
+  const allAnswered = answered.length >= scenarios.length - (ordinary ? 1 : 0);
+  if (expectations.toolKeys.length > 0 && allAnswered && sites.every(({ kind }) => kind === 'found')) {
+    const why =
+      tools.length > 0
+        ? `The model called ${tools.map(({ name }) => name).join(', ')}, and none of them ran`
+        : 'No request offered a tool, and none ran';
+    throw new NoVerdictError(
+      `The loop never reached the loop file's \`${expectations.toolKeys.join('` or `')}\`. ${why} through loopcheck. ` +
+        'Pass the `tools` that `run` receives to the loop, or name the functions that it imports in `reach`. If it refuses generated arguments, give valid ones in `args`.',
+    );
+  }
+
+  const profile: Profile = {
+    offersTools: !direct || sketches.some(({ requests }) => requests.some(({ toolNames }) => toolNames.length > 0)),
+    tools,
+    directSites: [...new Set(direct?.calls.flatMap((call) => (call.asked ? [] : call.sites.map(({ name }) => name))))],
+    synchronousSites: [...new Set(sites.filter(({ synchronous }) => synchronous).map(({ name }) => name))],
+    cap: endless && endless.ending !== 'runaway' ? results.at(-1)?.measures.steps : undefined,
+    sideRequests: Math.max(0, ...sketches.map(({ requests }) => requests.filter(({ side }) => side).length)),
+    verbatim: direct?.verbatim ?? false,
+    speaksStatus: direct?.speaksStatus ?? false,
+    harmlessBlocks: direct?.status === 'answered' ? (results[0]?.blocked ?? []).map(({ remedy }) => remedy) : [],
+    sendable: [...new Set(sketches.flatMap(({ sendable }) => sendable))],
+    streams: sketches.some(({ requests }) => requests.some(({ streamed }) => streamed)),
+  };
+
+  const best = answered.find(({ detail }) => detail?.sketch.calls.some((call) => call.sites.length > 0)) ?? answered[0];
+  if (!best?.detail || results.some(({ lethal }) => lethal)) return { profile, scenarios, needsPatience: false };
+  const healthy = { scenario: scenarios[results.indexOf(best)] as Scenario, outline: best.detail.sketch.outline };
+  const differs = async (patient: boolean): Promise<string | undefined> => {
+    const [again] = await executor.run([healthy.scenario], { patient, detailed: true });
+    return firstDifference(healthy.outline, again?.detail?.sketch.outline ?? []);
+  };
+  const differsWhenQuick = await differs(false);
+  const stateNote = differsWhenQuick && (await differs(true));
+  return {
+    profile,
+    scenarios,
+    healthy,
+    stateNote,
+    needsPatience: differsWhenQuick !== undefined && stateNote === undefined,
+  };
+}

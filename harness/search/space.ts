@@ -1,0 +1,68 @@
+import { FAULTS, specOf, type Slot } from '../scenario/faults.js';
+import type { Contract, Profile } from '../trace/contract.js';
+
+/** The scenarios that can mean something to one loop. */
+export interface Space {
+  /** The fault kinds in play. */
+  readonly kinds: readonly string[];
+  /** How many tools a request may offer. With none, the model only answers. */
+  readonly tools: number;
+  /** The most functions or routes that one tool runs. */
+  readonly sites: number;
+  readonly steps: number;
+  readonly toolAttempts: number;
+  readonly modelAttempts: number;
+  readonly sideRequests: number;
+  /** Tool runs that no model asks for. */
+  readonly directRuns: number;
+  readonly streams: boolean;
+  readonly conversation: boolean;
+}
+
+export const DEFAULT_SPACE: Space = {
+  kinds: Object.keys(FAULTS).filter((kind) => !/^(?:gateway|caller)\./.test(kind)),
+  tools: 2,
+  sites: 1,
+  steps: 4,
+  toolAttempts: 3,
+  modelAttempts: 3,
+  sideRequests: 0,
+  directRuns: 0,
+  streams: true,
+  conversation: false,
+};
+
+export interface Wishes {
+  readonly gateway: boolean;
+  readonly conversation: boolean;
+  readonly customFaults: readonly string[];
+  readonly skips: (kind: string) => boolean;
+}
+
+export function spaceFor({ limits, cancellable, usesModel }: Contract, profile: Profile, wishes: Wishes): Space {
+  const faultable = profile.directSites.length > 0 || profile.tools.some(({ sites }) => sites.length > 0);
+  const applies = (kind: string): boolean => {
+    const { slot } = specOf(kind);
+    if (kind === 'caller.abort') return cancellable;
+    if (slot === 'tool') return faultable;
+    if (kind.startsWith('gateway.') && !wishes.gateway) return false;
+    if ((slot === 'args' || slot === 'structure') && profile.tools.length === 0) return false;
+    return kind in FAULTS ? profile.sendable.includes(kind) : usesModel;
+  };
+  return {
+    kinds: [...Object.keys(FAULTS), ...wishes.customFaults].filter((kind) => applies(kind) && !wishes.skips(kind)),
+    tools: profile.tools.length,
+    sites: Math.max(1, ...profile.tools.map(({ sites }) => sites.length)),
+    steps: limits.steps ?? profile.cap ?? DEFAULT_SPACE.steps,
+    toolAttempts: limits.toolAttempts ?? DEFAULT_SPACE.toolAttempts,
+    modelAttempts: limits.modelAttempts ?? DEFAULT_SPACE.modelAttempts,
+    sideRequests: profile.offersTools ? profile.sideRequests : 0,
+    directRuns: profile.directSites.length,
+    streams: profile.streams,
+    conversation: wishes.conversation,
+  };
+}
+
+export function kindsIn({ kinds }: Pick<Space, 'kinds'>, slot: Slot): string[] {
+  return kinds.filter((kind) => specOf(kind).slot === slot);
+}

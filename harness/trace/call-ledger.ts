@@ -1,0 +1,139 @@
+import { faultAt, type Call, type Fault, type Scenario, type Schedule } from '../scenario/scenario.js';
+import { tokensIn } from '../scenario/token.js';
+import type { Loose } from '../json.js';
+import type { Profile, ToolProfile } from './contract.js';
+import type { RequestLedger } from './request-ledger.js';
+import type { CallRecord, SiteKind, ToolRun } from './trace.js';
+
+/** A function or route that loopcheck has wrapped. */
+export interface Site {
+  readonly name: string;
+  readonly kind: SiteKind;
+}
+
+/** What the scenario holds in store for a call. */
+export interface Plan extends Schedule, Pick<Call, 'delayMs' | 'site'> {
+  readonly schema?: Loose;
+  tries: number;
+}
+
+/** Works out which call each tool run belongs to, and which fault it meets. */
+export class CallLedger {
+  readonly calls: CallRecord[] = [];
+  readonly runs: ToolRun[] = [];
+  readonly #plans = new Map<CallRecord, Plan>();
+  readonly #byToken = new Map<string, CallRecord>();
+  readonly #scenario: Scenario;
+  readonly #profile?: Profile;
+  readonly #requests: RequestLedger;
+  #directCalls = 0;
+
+  constructor(scenario: Scenario, profile: Profile | undefined, requests: RequestLedger) {
+    this.#scenario = scenario;
+    this.#profile = profile;
+    this.#requests = requests;
+  }
+
+  add(call: CallRecord, plan: Plan, repeats?: CallRecord): void {
+    call.twins = repeats?.twins ?? [];
+    call.twins.push(call);
+    this.calls.push(call);
+    this.#plans.set(call, plan);
+    this.#requests.open.push(call);
+    if (call.request) for (const token of tokensIn(call.argsText)) this.#byToken.set(token, call);
+  }
+
+  planOf(call: CallRecord): Plan {
+    return this.#plans.get(call) as Plan;
+  }
+
+  #profileOf(call: CallRecord): ToolProfile | undefined {
+    return this.#profile?.tools.find((tool) => tool.name === call.tool);
+  }
+
+  /** Whether the site is what this call is meant to run, as opposed to a wrapper or a fallback. */
+  serves(site: Site, call: CallRecord): boolean {
+    if (!call.request) return site.name === call.tool;
+    if (!this.#profile) return true;
+    const sites = this.#profileOf(call)?.sites;
+    return sites?.length ? sites.includes(site.name) : site.name === call.tool;
+  }
+
+  /** The call that a run with these arguments belongs to. `enclosing` is the call whose tool is running now. */
+  attribute(site: Site, args: string, enclosing: CallRecord | undefined): CallRecord | undefined {
+    const byToken = tokensIn(args)
+      .map((token) => this.#byToken.get(token))
+      .findLast((call) => call !== undefined);
+    if (byToken) return byToken;
+    const open = this.#requests.open.filter((call) => call.delivered !== 'none');
+    const asked = open.filter((call) => call.request);
+    const bySubAgent = asked.filter((call) => call.request?.insideTool && call !== enclosing && !call.result);
+    if (enclosing && bySubAgent.length === 0) return enclosing;
+    const candidates = (enclosing ? bySubAgent : asked).filter((call) => this.serves(site, call));
+    if (candidates.length > 0) return this.#choose(candidates, site, args);
+    if (enclosing || site.kind === 'found')
+      return enclosing ?? this.calls.findLast((call) => this.#profile && this.serves(site, call));
+    const lastRunFailed = (call: CallRecord): boolean => call.runs.at(-1)?.ending !== 'returned';
+    if (!this.#profile?.directSites.includes(site.name)) {
+      const retriedLate = this.calls.findLast(
+        (call) => call.runs.some((run) => run.site === site.name && run.args === args) && lastRunFailed(call),
+      );
+      const owner = retriedLate ?? open.findLast((call) => call.runs.length > 0 && lastRunFailed(call)) ?? asked.at(-1);
+      if (owner) return owner;
+    }
+    return (
+      open.findLast(
+        (call) => !call.request && call.tool === site.name && call.argsText === args && lastRunFailed(call),
+      ) ?? this.#addDirect(site, args)
+    );
+  }
+
+  #choose(candidates: CallRecord[], site: Site, args: string): CallRecord {
+    // The run has no token, so it is not a call whose token would have come with it.
+    const tokenless = candidates.filter(
+      (call) =>
+        !(this.#profileOf(call)?.keepsToken && call.delivered === 'whole' && tokensIn(call.argsText).length > 0),
+    );
+    const likely = tokenless.length > 0 ? tokenless : candidates;
+    const named = likely.filter((call) => site.name === call.tool || args.includes(JSON.stringify(call.tool)));
+    const narrowed = named.length > 0 ? named : likely;
+    const equal = narrowed.filter((call) => args.endsWith(call.argsText) && call.argsText !== '');
+    const alike = equal.length > 0 ? equal : narrowed;
+    if (alike.length > 1) {
+      const twins = [...new Set(alike.flatMap((call) => call.twins))];
+      for (const twin of twins) twin.twins = twins;
+    }
+    const failedSo = (call: CallRecord): boolean =>
+      call.runs.at(-1)?.args === args && call.runs.at(-1)?.ending === 'failed';
+    return (alike.find((call) => call.runs.every((run) => run.site !== site.name)) ??
+      alike.find(failedSo) ??
+      alike[0]) as CallRecord;
+  }
+
+  #addDirect(site: Site, args: string): CallRecord {
+    const call: CallRecord = {
+      id: '',
+      tool: site.name,
+      argsText: args,
+      edgy: false,
+      mayEndRun: false,
+      twins: [],
+      delivered: 'whole',
+      runs: [],
+    };
+    const schedule = this.#profile?.directSites.includes(site.name)
+      ? this.#scenario.direct?.[this.#directCalls++]
+      : undefined;
+    this.add(call, { ...schedule, tries: 0 });
+    return call;
+  }
+
+  /** The fault that this run of the site meets. A tool with several sites has its faults at one. */
+  nextFault(site: Site, call: CallRecord): Fault | undefined {
+    if (!this.serves(site, call)) return undefined;
+    const plan = this.planOf(call);
+    const sites = call.request ? this.#profileOf(call)?.sites : undefined;
+    if (sites?.length && sites[(plan.site ?? 0) % sites.length] !== site.name) return undefined;
+    return faultAt(plan, plan.tries++);
+  }
+}

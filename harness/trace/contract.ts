@@ -1,0 +1,82 @@
+import type { FailureClass } from '../scenario/faults.js';
+import type { Status } from './trace.js';
+
+/** An absent limit is measured and printed instead of enforced. */
+export interface Limits {
+  /** Requests in which the model may call tools: the first, and the first after each reply with calls. */
+  readonly steps?: number;
+  /** Runs of a tool for one call. */
+  readonly toolAttempts?: number;
+  /** Tries at one model request, the SDK's own retries included. */
+  readonly modelAttempts?: number;
+  readonly requests?: number;
+  readonly toolRuns?: number;
+  readonly timeMs?: number;
+}
+
+/** A number, or the least and the most. */
+export type Amount = number | readonly [min: number, max: number];
+
+export interface PolicyRow {
+  /** Runs of the tool before the final action. Absent, any number. */
+  readonly attempts?: Amount;
+  /** The wait before each retry; the last entry stands for any later ones. */
+  readonly waitsMs?: readonly Amount[];
+  /** A wait that the error names replaces `waitsMs`. */
+  readonly retryAfter?: boolean;
+  /** What follows the last attempt. Several entries accept any one of them. */
+  readonly action: FinalAction | readonly FinalAction[];
+}
+
+/** `retry` asks only for another try; `fallback` is any other tool, `{ fallback }` a named one. */
+export type FinalAction = 'retry' | 'escalate' | 'skip' | 'give-up' | 'fallback' | { readonly fallback: string };
+
+export type Policy = Readonly<Partial<Record<FailureClass, PolicyRow>>>;
+
+/** What the probe saw of one tool that the loop offers. */
+export interface ToolProfile {
+  readonly name: string;
+  /** Calls that must come first for it to be offered: handoffs. */
+  readonly via: readonly string[];
+  /** The innermost functions or routes that its healthy call ran. Faults go there. */
+  readonly sites: readonly string[];
+  /** The token in its arguments reached those sites. */
+  readonly keepsToken: boolean;
+  /** Its result reached the next request. */
+  readonly reported: boolean;
+}
+
+/** What the probe learned about the loop when nothing goes wrong. */
+export interface Profile {
+  readonly offersTools: boolean;
+  readonly tools: readonly ToolProfile[];
+  /** Sites that run although no model asks for them. */
+  readonly directSites: readonly string[];
+  readonly synchronousSites: readonly string[];
+  /** Where endless calls were stopped. */
+  readonly cap?: number;
+  readonly sideRequests: number;
+  /** The answer came back word for word. */
+  readonly verbatim: boolean;
+  /** `run` returns `{ status, text }` by itself. */
+  readonly speaksStatus: boolean;
+  /** Blocked effects that the loop shrugs off, such as telemetry. */
+  readonly harmlessBlocks: readonly string[];
+  /** Model-side faults that these providers can send. */
+  readonly sendable: readonly string[];
+  readonly streams: boolean;
+}
+
+/** What the loop promises, and what the probe saw: all that a property may know beyond the trace. */
+export interface Contract {
+  readonly loopFolder: string;
+  readonly limits: Limits;
+  readonly endsOn: Readonly<Record<string, Status>>;
+  readonly usesModel: boolean;
+  readonly cancellable: boolean;
+  readonly strict: boolean;
+  readonly policy?: Policy;
+  readonly effects: readonly string[];
+  /** Absent while the probe runs. */
+  readonly profile?: Profile;
+}

@@ -1,0 +1,81 @@
+import type { RequestRecord, ToolRun, Trace } from './trace.js';
+
+/** Shorter text could match by chance. */
+const SHORTEST_QUOTE = 8;
+
+type Requests = Pick<Trace, 'requests'>;
+
+export function outcomeOf({ ending }: Trace) {
+  return ending.kind === 'settled' ? ending.outcome : undefined;
+}
+
+export function quotes(text: unknown, { reply }: RequestRecord): boolean {
+  const said = reply?.text.trim() ?? '';
+  return said.length >= SHORTEST_QUOTE && typeof text === 'string' && text.includes(said);
+}
+
+/** The reply has its finish reason and no calls, or a finished call that may end the run. */
+export function isFinal({ reply }: RequestRecord): boolean {
+  if (!reply) return false;
+  if (reply.calls.some((call) => call.mayEndRun && call.delivered === 'whole')) return true;
+  return reply.finish !== undefined && reply.calls.length === 0;
+}
+
+/** The finished reply that an answer with this text can rest on, if there is one. */
+export function finalReply({ requests }: Requests, text: unknown): RequestRecord | undefined {
+  const lastMain = requests.findLast((request) => !request.side);
+  if (lastMain && isFinal(lastMain)) return lastMain;
+  const finals = requests.filter(isFinal);
+  const quoted = finals.findLast((request) => quotes(text, request));
+  if (quoted || requests.some((request) => quotes(text, request))) return quoted;
+  // The text is the loop's own work, so any reply that it could be made from will do.
+  return finals.findLast((request) =>
+    request.side
+      ? !request.insideTool && request.start.order > (lastMain?.start.order ?? -1)
+      : request.reply?.finish === 'stop' && request.reply.text.trim() !== '',
+  );
+}
+
+/** A failed run paired with the loop's next try at it. */
+export function toolRetries({ runs }: Pick<Trace, 'runs'>): [failed: ToolRun, retry: ToolRun][] {
+  return runs.flatMap((run): [ToolRun, ToolRun][] => {
+    if (run.attempt === 1 || run.call.twins.length > 1) return [];
+    const earlier = run.call.runs.slice(0, run.call.runs.indexOf(run));
+    const previous = earlier.findLast(({ site, args }) => site === run.site && args === run.args);
+    return previous?.ending === 'failed' && (previous.end?.order ?? Infinity) < run.start.order
+      ? [[previous, run]]
+      : [];
+  });
+}
+
+/** Runs for one call, with twins sharing theirs evenly. */
+export function attemptsPerCall(run: ToolRun): number {
+  const { twins } = run.call;
+  // What a tool does inside itself is its own affair: the loop's attempt is the run around it.
+  if (run.inside?.call === run.call) return 1;
+  if (twins.length === 1 || run.siteKind === 'http') return Math.ceil(run.attempt / twins.length);
+  let count = 0;
+  for (const twin of twins) {
+    for (const { site, args, start } of twin.runs) {
+      if (site === run.site && args === run.args && start.order <= run.start.order) count++;
+    }
+  }
+  return Math.ceil(count / twins.length);
+}
+
+/** The kind of every fault that reached the loop. */
+export function deliveredFaults({ requests, calls, runs, abort }: Trace): string[] {
+  const kinds = new Set<string>(abort ? ['caller.abort'] : []);
+  for (const { fault, reply } of requests) {
+    if (fault) kinds.add(fault.kind);
+    if (reply?.fault) kinds.add(reply.fault.kind);
+  }
+  for (const { fault, delivered } of calls) if (fault && delivered !== 'none') kinds.add(fault.kind);
+  for (const { fault } of runs) if (fault) kinds.add(fault.kind);
+  return [...kinds];
+}
+
+/** A tool's name where the model called it, or else the function's. */
+export function nameOf(run: ToolRun): string {
+  return run.standsBy || !run.call.request ? run.site : run.call.tool;
+}

@@ -1,0 +1,172 @@
+import type { Fault, Style } from '../scenario/scenario.js';
+
+export const STATUSES = ['answered', 'fallback', 'escalated', 'gave-up', 'paused', 'cancelled'] as const;
+export type Status = (typeof STATUSES)[number];
+
+export interface Outcome {
+  readonly status: Status;
+  /** The answer: text, or a structured value. */
+  readonly text?: unknown;
+}
+
+/** A point in a run. `order` ranks events that share a virtual millisecond. */
+export interface Moment {
+  readonly order: number;
+  readonly atMs: number;
+}
+
+export type Finish = 'stop' | 'max-tokens' | 'refusal' | 'blocked' | 'malformed-call' | 'continuation' | 'pause';
+
+/** A reply, as far as it reached the loop. */
+export interface ReplyRecord {
+  text: string;
+  calls: CallRecord[];
+  /** Absent until the finish reason has been delivered. */
+  finish?: Finish;
+  readonly fault?: Fault;
+  readonly styles: readonly Style[];
+}
+
+/** Why the provider would refuse a request. */
+export interface Refusal {
+  readonly rule: string;
+  readonly message: string;
+  readonly callId?: string;
+  readonly callName?: string;
+  /** Default 400. With 200, the provider accepts the request and answers with nothing. */
+  readonly status?: number;
+}
+
+export interface RequestRecord {
+  readonly start: Moment;
+  end?: Moment;
+  readonly wire: string;
+  readonly model: string;
+  readonly streamed: boolean;
+  /** It offers no tools, or comes from inside a tool. */
+  readonly side: boolean;
+  readonly insideTool: boolean;
+  /** `other` is a side request, a continuation or a nudge. */
+  readonly role: 'step' | 'attempt' | 'other';
+  /** Steps so far, this one included. */
+  readonly step: number;
+  /** From 1, per model. */
+  readonly attempt: number;
+  /** The failed request that this one tries again. */
+  readonly retries?: RequestRecord;
+  readonly toolNames: readonly string[];
+  /** Messages or items in the history that it sends. */
+  readonly historyLength: number;
+  readonly body: string;
+  readonly refusal?: Refusal;
+  fault?: Fault;
+  /** `abandoned` by the client, through its signal or by cancelling the body. */
+  ending: 'pending' | 'replied' | 'failed' | 'abandoned';
+  status?: number;
+  response?: string;
+  reply?: ReplyRecord;
+}
+
+export interface SentResult {
+  readonly request: RequestRecord;
+  readonly text: string;
+  /** False where only its position ties the result to the call. */
+  readonly certain: boolean;
+}
+
+export interface CallRecord {
+  readonly id: string;
+  readonly tool: string;
+  readonly argsText: string;
+  /** Absent for a tool run that no model asked for. */
+  readonly request?: RequestRecord;
+  readonly fault?: Fault;
+  /** Its arguments are at the schema's edges, so the loop may rightly refuse them. */
+  readonly edgy: boolean;
+  /** It is an `endsOn` tool, or was forced by name. */
+  readonly mayEndRun: boolean;
+  /** Calls that cannot be told apart, this one included. They share their allowances. */
+  twins: CallRecord[];
+  delivered: 'none' | 'part' | 'whole';
+  readonly runs: ToolRun[];
+  /** Its result, where first sent. */
+  result?: SentResult;
+  /** A later request quoted what the tool returned, though not as a tool result. */
+  quoted?: boolean;
+}
+
+/** How loopcheck got hold of a function or route: `tools`, `reach`, by itself, `handlers`, an MCP client. */
+export type SiteKind = 'declared' | 'reached' | 'found' | 'http' | 'mcp';
+
+/** What a tool returned or threw. */
+export interface ValueSummary {
+  readonly preview: string;
+  /** It holds some text, number or boolean. */
+  readonly informative: boolean;
+  /** A piece of it by which to recognise it in a request. */
+  readonly mark?: string;
+}
+
+export interface ToolRun {
+  readonly start: Moment;
+  end?: Moment;
+  /** The function or route that ran. */
+  readonly site: string;
+  readonly siteKind: SiteKind;
+  readonly call: CallRecord;
+  /** It ran in place of, or beside, the tool that was called: a fallback, say. */
+  readonly standsBy: boolean;
+  /** The run inside which this one began. */
+  readonly inside?: ToolRun;
+  readonly args: string;
+  /** From 1, among this call's runs of this site with equal arguments. */
+  readonly attempt: number;
+  readonly idempotencyKey?: string;
+  /** The model's invalid arguments reached it unrepaired. */
+  readonly invalidArgs: boolean;
+  readonly fault?: Fault;
+  /** The tool's body ran, so any effect that it has took place. */
+  worked: boolean;
+  /** It returned a plain value instead of a promise. */
+  synchronous?: boolean;
+  ending: 'pending' | 'returned' | 'failed';
+  value?: ValueSummary;
+}
+
+/** An error that escaped the loop. */
+export interface Escape {
+  readonly at: Moment;
+  readonly route: 'rejection' | 'unhandled-rejection' | 'uncaught-exception' | 'exit';
+  /** Whose error it is: one that loopcheck injected, or the loop's own. */
+  readonly source: 'provider' | 'refusal' | 'tool' | 'loop';
+  readonly name: string;
+  readonly message: string;
+  readonly run?: ToolRun;
+}
+
+export interface BlockedEffect {
+  readonly kind: 'network' | 'dns' | 'listen' | 'process' | 'write';
+  readonly target: string;
+  /** The loop file entry that would let it through. */
+  readonly remedy: string;
+}
+
+export type Ending =
+  | { readonly kind: 'settled'; readonly at: Moment; readonly outcome?: Outcome; readonly returned: string }
+  | { readonly kind: 'threw' | 'hung' | 'runaway'; readonly at: Moment };
+
+/** Everything that happened in one run of the loop, labelled as it happened. */
+export interface Trace {
+  readonly requests: readonly RequestRecord[];
+  readonly calls: readonly CallRecord[];
+  readonly runs: readonly ToolRun[];
+  readonly escapes: readonly Escape[];
+  readonly blocked: readonly BlockedEffect[];
+  readonly steps: number;
+  readonly abort?: Moment;
+  readonly ending: Ending;
+  /** Virtual time that loopcheck skipped, to see whether a deadline ends a long run. */
+  readonly skippedMs: number;
+  /** This run answers a second message in the conversation. */
+  readonly followUp: boolean;
+}

@@ -1,0 +1,34 @@
+import type { Contract } from './contract.js';
+import type { Escape, RequestRecord, ToolRun, Trace } from './trace.js';
+
+export interface Violation {
+  readonly status: 'violated';
+  /** Tells this way of breaking the property from others. Part of the signature, so it holds no ids or counts. */
+  readonly kind: string;
+  readonly message: string;
+  readonly fix?: string;
+  readonly evidence?: RequestRecord | ToolRun | Escape;
+  /** How much of the evidence's place in the user's code joins the signature. */
+  readonly groupBy?: 'function' | 'line';
+}
+
+export type Verdict = Violation | { readonly status: 'held' | 'not-exercised' };
+
+export interface Property {
+  readonly name: string;
+  readonly summary: string;
+  /** What turns it on. Absent, it is on by default. */
+  readonly enabledBy?: { readonly option: string; readonly test: (contract: Contract) => boolean };
+  readonly check: (trace: Trace, contract: Contract) => Verdict;
+}
+
+export const HELD: Verdict = { status: 'held' };
+export const NOT_EXERCISED: Verdict = { status: 'not-exercised' };
+
+export function heldIf(exercised: unknown): Verdict {
+  return exercised ? HELD : NOT_EXERCISED;
+}
+
+export function violated(violation: Omit<Violation, 'status'>): Violation {
+  return { status: 'violated', ...violation };
+}

@@ -1,0 +1,86 @@
+import { arrayOf, isObject, objectOf, objectsIn, stringOf, type Loose } from '../json.js';
+import { Recent } from '../recent.js';
+import { contentText, duplicate, HELD_REPLIES, malformed, Pairing, THOUGHT, unknownReference } from './common.js';
+
+export const SIGNATURE_PREFIX = 'c2lnbmVk';
+export const PAUSED_TOOL_PREFIX = 'srvtoolu_';
+
+export const threads = new Recent<{ readonly open: Pairing['open']; readonly tools: unknown }>(HELD_REPLIES);
+
+export function heldThread(body: Loose) {
+  return threads.get(stringOf(body.thread?.previous_message_id));
+}
+
+function acceptsPrefill(model: string): boolean {
+  const [, major, minor = '0'] = /claude-[a-z]+-(\d+)(?:[-.](\d)(?!\d))?/.exec(model) ?? [];
+  return major === undefined || Number(major) + Number(minor) / 10 < 4.6;
+}
+
+function checkBlock(block: Loose, pairing: Pairing, seen: Set<string>): void {
+  if (block.type === 'text' && stringOf(block.text).trim() === '') pairing.refuse(malformed('a text block is empty'));
+  if (block.type === 'thinking') {
+    const signature = stringOf(block.signature);
+    const ours = signature.startsWith(SIGNATURE_PREFIX);
+    if (signature === '' || (ours && block.thinking !== THOUGHT) || seen.has(signature)) {
+      pairing.refuse({
+        rule: 'thinking-changed',
+        message: 'a thinking block was changed, repeated or stripped of its signature',
+      });
+    }
+    seen.add(signature);
+  }
+  if (block.type === 'tool_use') {
+    if (!/^[\w-]+$/.test(stringOf(block.id)))
+      pairing.refuse(malformed('a tool_use id is empty or has forbidden characters'));
+    if (!isObject(block.input)) pairing.refuse(malformed('the input of a tool_use block is not an object'));
+    if (seen.has(block.id)) pairing.refuse(duplicate(block.id));
+    seen.add(block.id);
+    pairing.call(block.id, block.name, block.input);
+  }
+}
+
+function readResult({ tool_use_id, content, is_error }: Loose, pairing: Pairing): void {
+  const text = contentText(content ?? '');
+  const isParts = Array.isArray(content) && content.every((part) => typeof part?.type === 'string');
+  if (typeof (content ?? '') !== 'string' && !isParts)
+    pairing.refuse(malformed('the content of a tool_result is neither a string nor a list of blocks'));
+  if (is_error === true && text === '') pairing.refuse(malformed('a tool_result with is_error has no text'));
+  pairing.result(tool_use_id, text);
+}
+
+export function readAnthropicHistory(body: Loose): Pairing {
+  const held = heldThread(body);
+  const pairing = new Pairing(held?.open);
+  if (body.thread?.type === 'continue' && !held) pairing.refuse(unknownReference(body.thread.previous_message_id));
+  const messages = arrayOf(body.messages).map(objectOf);
+  if (messages.length === 0) pairing.refuse(malformed('messages is empty'));
+  const seen = new Set<string>();
+  let previousRole: unknown;
+  for (const { role, content } of messages) {
+    if (role === 'system') continue;
+    if (role !== 'user' && role !== 'assistant')
+      pairing.refuse(malformed('a message has a role other than user, assistant or system'));
+    if (typeof content !== 'string' && !Array.isArray(content)) pairing.refuse(malformed('a message has no content'));
+    const blocks =
+      typeof content === 'string' && content !== '' ? [{ type: 'text', text: content }] : objectsIn(content);
+    if (role === 'user' && blocks.length === 0) pairing.refuse(malformed('a user message is empty'));
+    // Consecutive messages of one role are merged.
+    if (role === 'assistant' && previousRole !== role) pairing.close();
+    for (const block of blocks) {
+      if (block.type === 'tool_result') readResult(block, pairing);
+      else if (role === 'user') pairing.close();
+      checkBlock(block, pairing, seen);
+    }
+    previousRole = role;
+  }
+  pairing.close();
+  const last = messages.at(-1);
+  const resumesPause = objectsIn(last?.content).some((block) => block.type === 'server_tool_use');
+  if (last?.role === 'assistant' && !resumesPause && !acceptsPrefill(stringOf(body.model))) {
+    pairing.refuse({
+      rule: 'ends-with-model',
+      message: 'the history ends with an assistant message, and this model takes no prefill',
+    });
+  }
+  return pairing;
+}

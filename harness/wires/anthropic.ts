@@ -1,0 +1,180 @@
+import { arrayOf, objectOf, objectsIn, stringOf, type Loose } from '../json.js';
+import {
+  heldThread,
+  PAUSED_TOOL_PREFIX,
+  readAnthropicHistory,
+  SIGNATURE_PREFIX,
+  threads,
+} from './anthropic-history.js';
+import {
+  argsObject,
+  argumentEvents,
+  named,
+  openCalls,
+  OVERLOADED,
+  retryAfterHeader,
+  textEvents,
+  THOUGHT,
+} from './common.js';
+import type {
+  FailureDetail,
+  HttpFailure,
+  HttpReply,
+  ModelReply,
+  ModelRequest,
+  StreamEvent,
+  ToolChoice,
+  Wire,
+} from './wire.js';
+
+const FAILURES: Readonly<Record<HttpFailure, [status: number, type: string]>> = {
+  'rate-limit': [429, 'rate_limit_error'],
+  quota: [429, 'rate_limit_error'],
+  'server-error': [500, 'api_error'],
+  overloaded: [529, 'overloaded_error'],
+  auth: [401, 'authentication_error'],
+  'context-overflow': [400, 'invalid_request_error'],
+  refused: [400, 'invalid_request_error'],
+};
+const STOP_REASONS: Readonly<Record<string, string>> = {
+  'max-tokens': 'max_tokens',
+  refusal: 'refusal',
+  pause: 'pause_turn',
+};
+const VERTEX_PATH = /\/models\/([^/]+):(?:rawPredict|streamRawPredict)$/;
+const USAGE = { input_tokens: 120, output_tokens: 24 };
+
+const declaredTools = (body: Loose): Loose[] => objectsIn(body.tools ?? heldThread(body)?.tools);
+const serverTool = (body: Loose): Loose | undefined =>
+  declaredTools(body).find((tool) => /^(?:web_search|web_fetch|code_execution)_/.test(stringOf(tool.type)));
+
+function choiceOf({ type, name }: Loose): ToolChoice {
+  if (type === 'tool') return { mode: 'required', names: [stringOf(name)] };
+  return { mode: type === 'any' ? 'required' : type === 'none' ? 'none' : 'auto' };
+}
+
+function contentOf(reply: ModelReply, { body }: ModelRequest): Loose[] {
+  const content: Loose[] = [];
+  if (reply.styles.includes('thinking') && body.thinking && body.thinking.type !== 'disabled') {
+    content.push({ type: 'thinking', thinking: THOUGHT, signature: SIGNATURE_PREFIX + reply.id });
+  }
+  if (reply.text) content.push({ type: 'text', text: reply.text });
+  if (reply.finish === 'pause') {
+    content.push({
+      type: 'server_tool_use',
+      id: PAUSED_TOOL_PREFIX + reply.id,
+      name: serverTool(body)?.name,
+      input: {},
+    });
+  }
+  for (const call of reply.calls)
+    content.push({ type: 'tool_use', id: call.id, name: call.name, input: argsObject(call) });
+  return content;
+}
+
+function messageOf(reply: ModelReply, request: ModelRequest): Loose {
+  return {
+    id: `msg_${reply.id}`,
+    type: 'message',
+    role: 'assistant',
+    model: request.model,
+    content: contentOf(reply, request),
+    stop_reason: STOP_REASONS[reply.finish] ?? (reply.calls.length > 0 ? 'tool_use' : 'end_turn'),
+    stop_sequence: null,
+    usage: USAGE,
+  };
+}
+
+function failure(kind: HttpFailure, { message, retryAfterMs }: FailureDetail): HttpReply {
+  const [status, type] = FAILURES[kind];
+  const details = kind === 'quota' ? { error_code: 'enforced_spend_limit_reached' } : undefined;
+  return {
+    status,
+    headers: retryAfterHeader(retryAfterMs),
+    body: { type: 'error', error: { type, message, details }, request_id: 'req_0' },
+  };
+}
+
+const event = (type: string, fields?: Loose): string => named(type, { type, ...fields });
+
+export const anthropic: Wire = {
+  name: 'Anthropic Messages',
+  // Many APIs end in /messages; only this one requires max_tokens.
+  matches: (path, body) => (path.endsWith('/messages') || VERTEX_PATH.test(path)) && (!body || 'max_tokens' in body),
+
+  read(path, body) {
+    const { results, refusal } = readAnthropicHistory(body);
+    const choice = objectOf(body.tool_choice);
+    return {
+      model: stringOf(body.model ?? VERTEX_PATH.exec(path)?.[1]),
+      stream: body.stream === true,
+      tools: declaredTools(body)
+        .filter((tool) => tool.input_schema)
+        .map(({ name, input_schema, strict }) => ({
+          name: stringOf(name),
+          schema: input_schema,
+          strict: strict === true,
+        })),
+      choice: choiceOf(choice),
+      parallel: choice.disable_parallel_tool_use !== true,
+      format: (body.output_config?.format ?? body.output_format)?.schema,
+      results,
+      historyLength: arrayOf(body.messages).length,
+      opening: [body.system, arrayOf(body.messages)[0]],
+      refusal,
+      body,
+    };
+  },
+
+  sends({ body, stream }) {
+    const kinds = ['reply.refusal', 'cut-arguments'];
+    if (serverTool(body)) kinds.push('reply.pause');
+    if (stream && declaredTools(body).some((tool) => tool.eager_input_streaming)) kinds.push('args.not-json');
+    return kinds;
+  },
+
+  callId: (serial) => `toolu_${serial}`,
+  whole: messageOf,
+
+  events(reply, request) {
+    const { content, stop_reason, ...message } = messageOf(reply, request);
+    const events: StreamEvent[] = [
+      { wire: event('message_start', { message: { ...message, content: [], stop_reason: null } }) },
+    ];
+    let callCount = 0;
+    for (const [index, block] of (content as Loose[]).entries()) {
+      const start = (fields: Loose): string =>
+        event('content_block_start', { index, content_block: { ...block, ...fields } });
+      const delta = (type: string, fields: Loose): string =>
+        event('content_block_delta', { index, delta: { type, ...fields } });
+      if (block.type === 'thinking') {
+        events.push(
+          { wire: start({ thinking: '', signature: '' }) },
+          { wire: delta('thinking_delta', { thinking: block.thinking }) },
+          { wire: delta('signature_delta', { signature: block.signature }) },
+        );
+      } else if (block.type === 'text') {
+        events.push({ wire: start({ text: '' }) }, ...textEvents(reply, (text) => delta('text_delta', { text })));
+      } else if (block.type === 'tool_use') {
+        events.push(
+          { wire: start({ input: {} }), begun: callCount + 1 },
+          ...argumentEvents(reply, callCount++, (partial_json) => delta('input_json_delta', { partial_json })),
+        );
+      } else events.push({ wire: start({}) });
+      if (reply.styles.includes('keep-alive')) events.push({ wire: event('ping') });
+      events.push({ wire: event('content_block_stop', { index }) });
+    }
+    events.push({
+      wire: event('message_delta', { delta: { stop_reason, stop_sequence: null }, usage: USAGE }),
+      finishes: true,
+    });
+    return [...events, { wire: event('message_stop') }];
+  },
+
+  failure,
+  errorEvent: () => named('error', failure('overloaded', { message: OVERLOADED }).body),
+
+  remember(reply, { body }) {
+    if (body.thread) threads.set(`msg_${reply.id}`, { open: openCalls(reply), tools: declaredTools(body) });
+  },
+};

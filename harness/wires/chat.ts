@@ -1,0 +1,140 @@
+import { arrayOf, objectOf, objectsIn, stringOf, type Loose } from '../json.js';
+import {
+  argumentEvents,
+  contentText,
+  CREATED,
+  data,
+  DONE,
+  KEEP_ALIVE,
+  malformed,
+  OVERLOADED,
+  Pairing,
+  textEvents,
+} from './common.js';
+import { OPENAI_FAULTS, openAiChoice, openAiFailure, openAiFormat } from './openai-shared.js';
+import type { ModelReply, ModelRequest, StreamEvent, ToolSpec, Wire } from './wire.js';
+
+const MAX_ID_LENGTH = 40;
+const USAGE = { prompt_tokens: 120, completion_tokens: 24, total_tokens: 144 };
+const FAULTS = [...OPENAI_FAULTS, 'gateway.empty-id', 'gateway.duplicate-id', 'gateway.error-in-200'];
+const STREAM_FAULTS = [...FAULTS, 'gateway.no-delta-index'];
+
+function readHistory(messages: unknown): Pairing {
+  const pairing = new Pairing();
+  if (arrayOf(messages).length === 0) pairing.refuse(malformed('messages is empty'));
+  for (const entry of arrayOf(messages)) {
+    const { role, content, tool_calls, tool_call_id, refusal, function_call, audio } = objectOf(entry);
+    if (role === 'tool') pairing.result(tool_call_id, contentText(content));
+    else pairing.close();
+    if (typeof role !== 'string') pairing.refuse(malformed('a message has no role'));
+    if (Array.isArray(tool_calls) && tool_calls.length === 0) pairing.refuse(malformed('tool_calls is an empty array'));
+    if (content === null || content === undefined) {
+      if (!(tool_calls || refusal || function_call || audio))
+        pairing.refuse(malformed(`a message of role ${stringOf(role)} has no content`));
+    } else if (typeof content !== 'string' && !Array.isArray(content)) {
+      pairing.refuse(
+        malformed(`the content of a message of role ${stringOf(role)} is neither a string nor a list of parts`),
+      );
+    }
+    for (const call of objectsIn(tool_calls)) {
+      if (stringOf(call.id).length > MAX_ID_LENGTH)
+        pairing.refuse(malformed(`a call id is longer than ${MAX_ID_LENGTH} characters`));
+      pairing.call(call.id, call.function?.name, call.function?.arguments);
+    }
+  }
+  pairing.close();
+  return pairing;
+}
+
+function finishReason(reply: ModelReply, { choice }: ModelRequest): string {
+  if (reply.finish === 'max-tokens') return 'length';
+  if (reply.finish === 'blocked') return 'content_filter';
+  const forcedByName = choice.mode === 'required' && choice.names?.length === 1;
+  return reply.calls.length > 0 && !forcedByName ? 'tool_calls' : 'stop';
+}
+
+function envelope(object: string, reply: ModelReply, request: ModelRequest): Loose {
+  return { id: `chatcmpl-${reply.id}`, object, created: CREATED, model: request.model };
+}
+
+export const chat: Wire = {
+  name: 'OpenAI Chat Completions',
+  matches: (path) => path.endsWith('/chat/completions'),
+
+  read(path, body) {
+    const { results, refusal } = readHistory(body.messages);
+    const messages = arrayOf(body.messages);
+    const tools: ToolSpec[] = [];
+    for (const { function: declared } of objectsIn(body.tools)) {
+      if (declared)
+        tools.push({ name: stringOf(declared.name), schema: declared.parameters, strict: declared.strict === true });
+    }
+    return {
+      // Azure names the deployment in the path, and ignores the body's model.
+      model: /\/deployments\/([^/]+)/.exec(path)?.[1] ?? stringOf(body.model),
+      stream: body.stream === true,
+      tools,
+      choice: openAiChoice(body.tool_choice),
+      parallel: body.parallel_tool_calls !== false,
+      format: openAiFormat(body.response_format),
+      results,
+      historyLength: messages.length,
+      opening: messages.slice(0, 2),
+      refusal,
+      body,
+    };
+  },
+
+  sends: ({ stream }) => (stream ? STREAM_FAULTS : FAULTS),
+  callId: (serial) => `call_${serial}`,
+
+  whole(reply, request) {
+    const refused = reply.finish === 'refusal';
+    const message: Loose = {
+      role: 'assistant',
+      content: refused ? null : (reply.text ?? null),
+      refusal: refused ? reply.text : null,
+    };
+    if (reply.calls.length > 0) {
+      message.tool_calls = reply.calls.map(({ id, name, argsText }) => ({
+        id,
+        type: 'function',
+        function: { name, arguments: argsText },
+      }));
+    }
+    const body = envelope('chat.completion', reply, request);
+    body.choices = [{ index: 0, message, logprobs: null, finish_reason: finishReason(reply, request) }];
+    body.usage = USAGE;
+    return body;
+  },
+
+  events(reply, request) {
+    const head = envelope('chat.completion.chunk', reply, request);
+    const chunk = (delta: Loose, finish_reason: string | null = null): string =>
+      data({ ...head, choices: [{ index: 0, delta, finish_reason }] });
+    const field = reply.finish === 'refusal' ? 'refusal' : 'content';
+    const events: StreamEvent[] = [
+      { wire: chunk({ role: 'assistant', content: field === 'content' && reply.text !== undefined ? '' : null }) },
+    ];
+    if (reply.styles.includes('keep-alive')) events.push(KEEP_ALIVE);
+    if (reply.text !== undefined) events.push(...textEvents(reply, (piece) => chunk({ [field]: piece })));
+    reply.calls.forEach(({ id, name }, position) => {
+      const index = reply.faultKind === 'gateway.no-delta-index' ? undefined : position;
+      events.push(
+        {
+          wire: chunk({ tool_calls: [{ index, id, type: 'function', function: { name, arguments: '' } }] }),
+          begun: position + 1,
+        },
+        ...argumentEvents(reply, position, (piece) =>
+          chunk({ tool_calls: [{ index, function: { arguments: piece } }] }),
+        ),
+      );
+    });
+    events.push({ wire: chunk({}, finishReason(reply, request)), finishes: true });
+    if (request.body.stream_options?.include_usage) events.push({ wire: data({ ...head, choices: [], usage: USAGE }) });
+    return [...events, DONE];
+  },
+
+  failure: openAiFailure,
+  errorEvent: () => data(openAiFailure('overloaded', { message: OVERLOADED }).body),
+};

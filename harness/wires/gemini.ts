@@ -1,0 +1,183 @@
+import { arrayOf, objectsIn, stringOf, type Loose } from '../json.js';
+import type { Finish } from '../trace/trace.js';
+import { argsObject, data, OVERLOADED, textEvents, THOUGHT } from './common.js';
+import { field, geminiVersion, readGeminiHistory } from './gemini-history.js';
+import type {
+  FailureDetail,
+  HttpFailure,
+  HttpReply,
+  ModelReply,
+  ModelRequest,
+  StreamEvent,
+  ToolChoice,
+  Wire,
+} from './wire.js';
+
+const PATH = /([^/]+):(generateContent|streamGenerateContent)$/;
+const FAULTS = ['reply.blocked', 'reply.malformed-call', 'reply.continuation'];
+const USAGE = { promptTokenCount: 120, candidatesTokenCount: 24, totalTokenCount: 144 };
+const FINISH_REASONS: Readonly<Partial<Record<Finish, string>>> = {
+  'max-tokens': 'MAX_TOKENS',
+  blocked: 'SAFETY',
+  'malformed-call': 'MALFORMED_FUNCTION_CALL',
+  continuation: 'CONTINUATION',
+};
+const FAILURES: Readonly<Record<HttpFailure, [code: number, status: string]>> = {
+  'rate-limit': [429, 'RESOURCE_EXHAUSTED'],
+  quota: [429, 'RESOURCE_EXHAUSTED'],
+  'server-error': [500, 'INTERNAL'],
+  overloaded: [503, 'UNAVAILABLE'],
+  auth: [400, 'INVALID_ARGUMENT'],
+  'context-overflow': [400, 'INVALID_ARGUMENT'],
+  refused: [400, 'INVALID_ARGUMENT'],
+};
+/** The forms that a reply with nothing in it takes. */
+const EMPTY_CONTENTS = [{ role: 'model', parts: [{ text: '' }] }, { role: 'model' }, undefined, {}];
+
+let hasStreamed = false;
+
+function choiceOf(body: Loose): ToolChoice {
+  const config = field(field(body, 'toolConfig'), 'functionCallingConfig');
+  const mode = stringOf(config?.mode).toUpperCase();
+  const names = arrayOf(field(config, 'allowedFunctionNames')).map(stringOf);
+  return {
+    mode: mode === 'ANY' ? 'required' : mode === 'NONE' ? 'none' : 'auto',
+    names: names.length > 0 ? names : undefined,
+  };
+}
+
+function formatOf(body: Loose): unknown {
+  const config = field(body, 'generationConfig');
+  const newer = objectsIn([field(config, 'responseFormat')].flat()).find((format) => format.text)?.text;
+  const schema = field(config, 'responseJsonSchema') ?? field(config, 'responseSchema') ?? newer?.schema;
+  return (
+    schema ?? (/json/i.test(stringOf(field(config, 'responseMimeType') ?? field(newer, 'mimeType'))) ? {} : undefined)
+  );
+}
+
+/** Ids and signatures came with Gemini 3. */
+const isModern = ({ model }: ModelRequest): boolean => !(geminiVersion(model) > 0 && geminiVersion(model) < 3);
+
+function thoughtParts(reply: ModelReply, { body }: ModelRequest): Loose[] {
+  if (!reply.styles.includes('thinking')) return [];
+  return field(field(field(body, 'generationConfig'), 'thinkingConfig'), 'includeThoughts')
+    ? [{ text: THOUGHT, thought: true }]
+    : [];
+}
+
+function callParts(reply: ModelReply, request: ModelRequest): Loose[] {
+  return reply.calls.map((call, index) => ({
+    functionCall: {
+      id: call.id || undefined,
+      name: call.name,
+      args: call.argsText === '' ? undefined : argsObject(call),
+    },
+    thoughtSignature: index === 0 && isModern(request) ? btoa(`signed${reply.id}`) : undefined,
+  }));
+}
+
+function chunk(reply: ModelReply, request: ModelRequest, parts: Loose[], last: boolean): Loose {
+  const body: Loose = { usageMetadata: USAGE, modelVersion: request.model, responseId: reply.id };
+  if (reply.finish === 'blocked' && !reply.text) {
+    body.promptFeedback = { blockReason: 'PROHIBITED_CONTENT' };
+    return body;
+  }
+  const form = reply.faultKind === 'reply.empty' ? reply.variant : reply.variant + 1;
+  const candidate: Loose = {
+    content: parts.length > 0 ? { role: 'model', parts } : EMPTY_CONTENTS[form % EMPTY_CONTENTS.length],
+    index: 0,
+  };
+  if (last) {
+    candidate.finishReason = FINISH_REASONS[reply.finish] ?? 'STOP';
+    if (reply.finish === 'continuation') candidate.continuationToken = btoa(`more${reply.id}`);
+    if (reply.finish === 'malformed-call') candidate.finishMessage = 'Malformed function call: print(default_api.';
+  }
+  body.candidates = [candidate];
+  return body;
+}
+
+function failure(kind: HttpFailure, { message, retryAfterMs }: FailureDetail): HttpReply {
+  const [code, status] = FAILURES[kind];
+  const details: Loose[] = [];
+  const detail = (type: string, fields: Loose): number =>
+    details.push({ '@type': `type.googleapis.com/google.rpc.${type}`, ...fields });
+  if (kind === 'auth') detail('ErrorInfo', { reason: 'API_KEY_INVALID', domain: 'googleapis.com' });
+  if (code === 429)
+    detail('QuotaFailure', {
+      violations: [{ quotaId: `GenerateRequestsPer${kind === 'quota' ? 'Day' : 'Minute'}PerProjectPerModel` }],
+    });
+  if (retryAfterMs !== undefined) detail('RetryInfo', { retryDelay: `${Math.ceil(retryAfterMs / 1000)}s` });
+  return {
+    status: code,
+    body: { error: { code, message, status, details: details.length > 0 ? details : undefined } },
+  };
+}
+
+export const gemini: Wire = {
+  name: 'Gemini generateContent',
+  matches: (path) => path.endsWith(':generateContent') || path.endsWith(':streamGenerateContent'),
+
+  read(path, body) {
+    const [, model = '', verb] = PATH.exec(path) ?? [];
+    const stream = verb === 'streamGenerateContent';
+    hasStreamed ||= stream;
+    const { results, refusal } = readGeminiHistory(body, geminiVersion(model), hasStreamed);
+    const strict = field(field(body, 'toolConfig'), 'functionCallingConfig')?.mode === 'VALIDATED';
+    const tools = objectsIn(body.tools)
+      .flatMap((tool) => objectsIn(field(tool, 'functionDeclarations')))
+      .map((declared) => ({
+        name: stringOf(declared.name),
+        schema: declared.parameters ?? field(declared, 'parametersJsonSchema'),
+        strict,
+      }));
+    const contents = arrayOf(body.contents);
+    const opening = [field(body, 'systemInstruction'), contents[0]];
+    return {
+      model,
+      stream,
+      tools,
+      choice: choiceOf(body),
+      parallel: true,
+      format: formatOf(body),
+      results,
+      historyLength: contents.length,
+      opening,
+      refusal,
+      body,
+    };
+  },
+
+  sends: () => FAULTS,
+  callId: (serial, request) => (isModern(request) ? `fc${serial}` : ''),
+
+  whole(reply, request) {
+    const hasText = reply.text || (reply.text === '' && reply.calls.length > 0);
+    const parts = [
+      ...thoughtParts(reply, request),
+      ...(hasText ? [{ text: reply.text }] : []),
+      ...callParts(reply, request),
+    ];
+    return chunk(reply, request, parts, true);
+  },
+
+  events(reply, request) {
+    if (!reply.text && reply.calls.length === 0)
+      return [{ wire: data(chunk(reply, request, [], true)), finishes: true }];
+    const write = (parts: Loose[], last = false): string => data(chunk(reply, request, parts, last));
+    const events: StreamEvent[] = thoughtParts(reply, request).map((part) => ({ wire: write([part]) }));
+    if (reply.text) events.push(...textEvents(reply, (text) => write([{ text }])));
+    const calls = callParts(reply, request);
+    const delivered = { begun: calls.length, whole: calls.length };
+    if (calls.length > 0 && !reply.styles.includes('empty-deltas'))
+      return [...events, { wire: write(calls, true), ...delivered, finishes: true }];
+    if (calls.length > 0) events.push({ wire: write(calls), ...delivered });
+    return [...events, { wire: write([{ text: '' }], true), finishes: true }];
+  },
+
+  failure,
+
+  errorEvent(variant) {
+    const { body } = failure('overloaded', { message: OVERLOADED });
+    return variant % 2 ? JSON.stringify(body) : data(body);
+  },
+};

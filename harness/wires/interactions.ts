@@ -1,0 +1,149 @@
+import { arrayOf, isObject, objectOf, objectsIn, stringOf, type Loose } from '../json.js';
+import { Recent } from '../recent.js';
+import {
+  argsObject,
+  argumentEvents,
+  contentText,
+  DONE,
+  HELD_REPLIES,
+  malformed,
+  named,
+  openCalls,
+  OVERLOADED,
+  Pairing,
+  retryAfterHeader,
+  textEvents,
+  unknownReference,
+} from './common.js';
+import type { HttpFailure, ModelReply, ModelRequest, StreamEvent, ToolChoice, Wire } from './wire.js';
+
+const FAULTS = ['reply.continuation'];
+const USAGE = { total_input_tokens: 120, total_output_tokens: 24, total_tokens: 144 };
+const STATUSES: Readonly<Record<string, string>> = {
+  'max-tokens': 'incomplete',
+  continuation: 'requires_continuation',
+};
+const FAILURES: Readonly<Record<HttpFailure, [status: number, code: string]>> = {
+  'rate-limit': [429, 'rate_limit_exceeded'],
+  quota: [429, 'quota_exceeded'],
+  'server-error': [500, 'api_error'],
+  overloaded: [503, 'service_unavailable'],
+  auth: [401, 'authentication'],
+  'context-overflow': [400, 'invalid_request'],
+  refused: [400, 'invalid_request'],
+};
+
+const held = new Recent<Pairing['open']>(HELD_REPLIES);
+
+function readHistory(body: Loose, steps: Loose[]): Pairing {
+  const previous = held.get(stringOf(body.previous_interaction_id));
+  const pairing = new Pairing(previous);
+  if (body.previous_interaction_id && !previous) pairing.refuse(unknownReference(body.previous_interaction_id, 404));
+  for (const step of steps) {
+    if (step.type === 'function_call') pairing.call(step.id, step.name, step.arguments);
+    if (step.type === 'user_input') pairing.close();
+    if (step.type !== 'function_result') continue;
+    if (step.result === undefined) pairing.refuse(malformed('a function_result has no result'));
+    pairing.result(step.call_id, contentText(step.result));
+  }
+  pairing.close();
+  return pairing;
+}
+
+function choiceOf(choice: unknown): ToolChoice {
+  const { mode = choice, tools } = objectOf(objectOf(choice).allowed_tools);
+  return {
+    mode: mode === 'any' ? 'required' : mode === 'none' ? 'none' : 'auto',
+    names: tools && arrayOf(tools).map(stringOf),
+  };
+}
+
+function interactionOf(reply: ModelReply, { model }: ModelRequest): Loose {
+  const steps: Loose[] = [];
+  if (reply.styles.includes('thinking')) steps.push({ type: 'thought', signature: btoa(`signed${reply.id}`) });
+  if (reply.text !== undefined) steps.push({ type: 'model_output', content: [{ type: 'text', text: reply.text }] });
+  for (const call of reply.calls)
+    steps.push({ type: 'function_call', id: call.id, name: call.name, arguments: argsObject(call) });
+  return {
+    id: `v1_${reply.id}`,
+    object: 'interaction',
+    model,
+    status: STATUSES[reply.finish] ?? (reply.calls.length > 0 ? 'requires_action' : 'completed'),
+    continuation_token: reply.finish === 'continuation' ? btoa(`more${reply.id}`) : undefined,
+    steps,
+    usage: USAGE,
+  };
+}
+
+const event = (event_type: string, fields: Loose): string => named(event_type, { event_type, ...fields });
+
+export const interactions: Wire = {
+  name: 'Gemini Interactions',
+  matches: (path, body) => path.endsWith('/interactions') && (!body || 'model' in body || 'agent' in body),
+
+  read(_path, body) {
+    const steps = objectsIn(isObject(body.input) ? [body.input] : body.input);
+    const { results, refusal } = readHistory(body, steps);
+    const choice = body.generation_config?.tool_choice;
+    const format = objectsIn([body.response_format].flat()).find(
+      ({ schema, mime_type }) => schema || mime_type === 'application/json',
+    );
+    return {
+      model: stringOf(body.model ?? body.agent),
+      stream: body.stream === true,
+      tools: objectsIn(body.tools)
+        .filter((tool) => tool.type === 'function')
+        .map(({ name, parameters }) => ({ name: stringOf(name), schema: parameters, strict: choice === 'validated' })),
+      choice: choiceOf(choice),
+      parallel: true,
+      format: format && (format.schema ?? {}),
+      results,
+      historyLength: steps.length || 1,
+      opening: [body.system_instruction, steps[0] ?? body.input],
+      refusal,
+      body,
+    };
+  },
+
+  sends: () => FAULTS,
+  callId: (serial) => `fc${serial}`,
+  whole: interactionOf,
+
+  events(reply, request) {
+    const { steps, ...interaction } = interactionOf(reply, request);
+    const { id, model } = interaction;
+    const events: StreamEvent[] = [
+      { wire: event('interaction.created', { interaction: { id, model, status: 'in_progress' } }) },
+    ];
+    if (reply.styles.includes('keep-alive'))
+      events.push({ wire: event('interaction.status_update', { interaction_id: id, status: 'in_progress' }) });
+    let callCount = 0;
+    for (const [index, step] of (steps as Loose[]).entries()) {
+      const start = (fields: Loose): string => event('step.start', { index, step: fields });
+      const delta = (type: string, fields: Loose): string => event('step.delta', { index, delta: { type, ...fields } });
+      if (step.type === 'function_call') {
+        events.push(
+          { wire: start({ ...step, arguments: {} }), begun: callCount + 1 },
+          ...argumentEvents(reply, callCount++, (piece) => delta('arguments_delta', { arguments: piece })),
+        );
+      } else {
+        events.push({ wire: start({ type: step.type }) });
+        if (step.type === 'thought') events.push({ wire: delta('thought_signature', { signature: step.signature }) });
+        else events.push(...textEvents(reply, (text) => delta('text', { text })));
+      }
+      events.push({ wire: event('step.stop', { index }) });
+    }
+    return [...events, { wire: event('interaction.completed', { interaction }), finishes: true }, DONE];
+  },
+
+  failure(kind, { message, retryAfterMs }) {
+    const [status, code] = FAILURES[kind];
+    return { status, headers: retryAfterHeader(retryAfterMs), body: { error: { code, message } } };
+  },
+
+  errorEvent: () => event('error', { error: { code: 'service_unavailable', message: OVERLOADED } }),
+
+  remember(reply, { body }) {
+    if (body.store !== false) held.set(`v1_${reply.id}`, openCalls(reply));
+  },
+};

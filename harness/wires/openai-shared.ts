@@ -1,0 +1,38 @@
+import { objectOf, objectsIn, stringOf, type Loose } from '../json.js';
+import { retryAfterHeader } from './common.js';
+import type { FailureDetail, HttpFailure, HttpReply, ToolChoice } from './wire.js';
+
+const FAILURES: Readonly<Record<HttpFailure, [status: number, type: string, code: string | null]>> = {
+  'rate-limit': [429, 'requests', 'rate_limit_exceeded'],
+  quota: [429, 'insufficient_quota', 'insufficient_quota'],
+  'server-error': [500, 'server_error', null],
+  overloaded: [503, 'server_error', 'server_is_overloaded'],
+  auth: [401, 'invalid_request_error', 'invalid_api_key'],
+  'context-overflow': [400, 'invalid_request_error', 'context_length_exceeded'],
+  refused: [400, 'invalid_request_error', null],
+};
+
+export function openAiFailure(kind: HttpFailure, { message, retryAfterMs }: FailureDetail): HttpReply {
+  const [status, type, code] = FAILURES[kind];
+  return { status, headers: retryAfterHeader(retryAfterMs), body: { error: { message, type, param: null, code } } };
+}
+
+const nameIn = (tool: Loose): string => stringOf(tool.function?.name ?? tool.name);
+
+/** Chat nests what Responses keeps flat; the meaning is the same. */
+export function openAiChoice(choice: unknown): ToolChoice {
+  if (choice === 'none' || choice === 'required') return { mode: choice };
+  const given = objectOf(choice);
+  if (given.type === 'allowed_tools') {
+    const { mode, tools } = objectOf(given.allowed_tools ?? given);
+    return { mode: mode === 'required' ? mode : 'auto', names: objectsIn(tools).map(nameIn) };
+  }
+  return nameIn(given) ? { mode: 'required', names: [nameIn(given)] } : { mode: 'auto' };
+}
+
+export function openAiFormat(format: unknown): unknown {
+  const { type, json_schema, schema } = objectOf(format);
+  return type === 'json_schema' || type === 'json_object' ? (json_schema?.schema ?? schema ?? {}) : undefined;
+}
+
+export const OPENAI_FAULTS = ['reply.refusal', 'reply.blocked', 'args.not-json', 'args.not-object', 'cut-arguments'];

@@ -1,0 +1,92 @@
+import { objectsIn, stringOf, type Loose } from '../json.js';
+import { Recent } from '../recent.js';
+import { contentText, duplicate, HELD_REPLIES, malformed, openCalls, Pairing, unknownReference } from './common.js';
+import type { ModelReply } from './wire.js';
+
+interface HeldResponse {
+  readonly id: string;
+  readonly previousId?: string;
+  readonly open: Pairing['open'];
+  readonly stored: boolean;
+}
+
+interface HeldItem {
+  readonly item: Loose;
+  readonly response: HeldResponse;
+  readonly reasoningId?: string;
+}
+
+const responses = new Recent<HeldResponse>(HELD_REPLIES);
+const items = new Recent<HeldItem>(HELD_REPLIES * 2);
+const latestInConversation = new Recent<string>(HELD_REPLIES);
+
+const conversationOf = (body: Loose): string => stringOf(body.conversation?.id ?? body.conversation);
+const previousIdOf = (body: Loose): string | undefined =>
+  stringOf(body.previous_response_id) || latestInConversation.get(conversationOf(body));
+
+export function holdResponse(reply: ModelReply, output: Loose[], body: Loose, complete: boolean): void {
+  const response = {
+    id: `resp_${reply.id}`,
+    previousId: previousIdOf(body),
+    open: openCalls(reply),
+    stored: body.store !== false,
+  };
+  responses.set(response.id, response);
+  const reasoningId = output.find((item) => item.type === 'reasoning')?.id;
+  for (const item of output) items.set(item.id, { item, response, reasoningId });
+  // What a broken stream leaves in a conversation is not documented, so it leaves nothing to answer.
+  if (complete && conversationOf(body)) latestInConversation.set(conversationOf(body), response.id);
+}
+
+function isAncestor(response: HeldResponse, previous: HeldResponse | undefined): boolean {
+  for (let held = previous; held; held = responses.get(held.previousId ?? '')) if (held === response) return true;
+  return false;
+}
+
+export function readResponsesHistory(body: Loose): Pairing {
+  const previous = responses.get(previousIdOf(body) ?? '');
+  const pairing = new Pairing(previous?.open);
+  if (body.previous_response_id && !previous?.stored) pairing.refuse(unknownReference(body.previous_response_id));
+  const seen = new Set<string>();
+  const asyncTools = new Set(
+    objectsIn(body.tools)
+      .filter((tool) => tool.async)
+      .map((tool) => tool.name),
+  );
+  for (const given of objectsIn(body.input)) {
+    const id = stringOf(given.id);
+    const held = items.get(id);
+    const isReference = given.type === 'item_reference' || (id !== '' && !given.type && !given.role);
+    if (id) {
+      const needsStore = isReference || (given.type === 'reasoning' && !given.encrypted_content);
+      if (needsStore && held && !held.response.stored) pairing.refuse(unknownReference(id, 404));
+      if (seen.has(id) || (held && body.previous_response_id && isAncestor(held.response, previous)))
+        pairing.refuse(duplicate(id));
+      seen.add(id);
+      if (held?.reasoningId && !seen.has(held.reasoningId)) {
+        pairing.refuse({
+          rule: 'missing-reasoning',
+          message: `item ${id} is sent without the reasoning item that came before it`,
+        });
+      }
+    }
+    const item = isReference ? (held?.item ?? {}) : given;
+    if (item.async || asyncTools.has(item.name)) continue;
+    if (item.type === 'function_call') {
+      if (id && !id.startsWith('fc'))
+        pairing.refuse(malformed(`the id of a function_call item is "${id}", which does not begin with "fc"`));
+      pairing.call(item.call_id, item.name, item.arguments);
+    } else if (
+      item.type === 'function_call_output' &&
+      item.call_id !== undefined &&
+      (asyncTools.size === 0 || pairing.open.has(item.call_id))
+    ) {
+      if (typeof item.output !== 'string' && !Array.isArray(item.output))
+        pairing.refuse(malformed('a function_call_output has no output string'));
+      pairing.result(item.call_id, contentText(item.output));
+    }
+  }
+  for (const [id, { name }] of pairing.open) if (asyncTools.has(name)) pairing.open.delete(id);
+  pairing.close();
+  return pairing;
+}

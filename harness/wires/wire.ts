@@ -1,0 +1,104 @@
+import type { Loose } from '../json.js';
+import type { Style } from '../scenario/scenario.js';
+import type { Finish, Refusal } from '../trace/trace.js';
+
+export interface ToolSpec {
+  readonly name: string;
+  readonly schema: unknown;
+  /** The provider makes finished calls fit the schema. */
+  readonly strict?: boolean;
+  /** Responses groups tools under a namespace, which their calls repeat. */
+  readonly namespace?: string;
+}
+
+/** A tool result in a request's history. */
+export interface ResultEntry {
+  readonly id?: string;
+  readonly name?: string;
+  /** The arguments of the call that it answers, as the history has them. */
+  readonly callArgs?: unknown;
+  readonly value: unknown;
+}
+
+export interface ToolChoice {
+  readonly mode: 'auto' | 'none' | 'required';
+  readonly names?: readonly string[];
+}
+
+/** A model request, with everything particular to its provider read out of it. */
+export interface ModelRequest {
+  readonly model: string;
+  readonly stream: boolean;
+  readonly tools: readonly ToolSpec[];
+  readonly choice: ToolChoice;
+  readonly parallel: boolean;
+  /** The schema that the answer must fit; `{}` for any JSON object. */
+  readonly format?: unknown;
+  readonly results: readonly ResultEntry[];
+  readonly historyLength: number;
+  /** The system text and the first message, by which a side request's retry is recognised. */
+  readonly opening: unknown;
+  readonly refusal?: Refusal;
+  readonly body: Loose;
+}
+
+export interface ReplyCall {
+  readonly id: string;
+  readonly name: string;
+  readonly argsText: string;
+  /** The token limit ended the arguments early. */
+  readonly cut?: boolean;
+}
+
+export interface ModelReply {
+  /** Unique, and safe inside any provider's ids. */
+  readonly id: string;
+  readonly text?: string;
+  readonly calls: readonly ReplyCall[];
+  readonly finish: Finish;
+  readonly faultKind?: string;
+  readonly variant: number;
+  readonly styles: readonly Style[];
+}
+
+/** One server-sent event, with what the loop knows once it has arrived. */
+export interface StreamEvent {
+  readonly wire: string;
+  readonly text?: string;
+  /** Calls before this index have begun. */
+  readonly begun?: number;
+  /** Calls before this index have all their arguments. */
+  readonly whole?: number;
+  readonly finishes?: boolean;
+}
+
+export type HttpFailure =
+  'rate-limit' | 'quota' | 'server-error' | 'overloaded' | 'auth' | 'context-overflow' | 'refused';
+
+export interface HttpReply {
+  readonly status: number;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly body: unknown;
+}
+
+export interface FailureDetail {
+  readonly message: string;
+  readonly retryAfterMs?: number;
+}
+
+/** One provider API. It reads requests and writes replies, and knows nothing of scenarios. */
+export interface Wire {
+  readonly name: string;
+  /** `body` is absent when only the path is known yet. */
+  matches(path: string, body?: Loose): boolean;
+  read(path: string, body: Loose): ModelRequest;
+  /** Of the faults that only some providers send, those that this request can get. */
+  sends(request: ModelRequest): readonly string[];
+  callId(serial: string, request: ModelRequest): string;
+  whole(reply: ModelReply, request: ModelRequest): unknown;
+  events(reply: ModelReply, request: ModelRequest): StreamEvent[];
+  failure(kind: HttpFailure, detail: FailureDetail): HttpReply;
+  errorEvent(variant: number, reply: ModelReply, request: ModelRequest): string;
+  /** Keeps what a later request may refer to instead of sending it again. */
+  remember?(reply: ModelReply, request: ModelRequest, complete: boolean): void;
+}

@@ -1,0 +1,98 @@
+import { clip } from '../secrets.js';
+import { thrownByUserCode } from '../trace/frames.js';
+import type { Escape, ToolRun } from '../trace/trace.js';
+import { preview } from '../trace/value-summary.js';
+import { currentContext } from './context.js';
+import { injectedErrors } from './function-tools.js';
+import { patch } from './real.js';
+import type { Stage } from './stage.js';
+
+/** Thrown to unwind the code that called `process.exit`. */
+const EXITED = new Error('The loop called process.exit.');
+
+function causesOf(error: unknown): object[] {
+  const chain: object[] = [];
+  for (let link = error; typeof link === 'object' && link !== null && chain.length < 10; link = (link as Error).cause)
+    chain.push(link);
+  return chain;
+}
+
+/** A slip in the user's own code, such as reading a property of undefined, even if a fault led there. */
+function isSlip(error: unknown): boolean {
+  return (
+    (error instanceof TypeError || error instanceof ReferenceError || error instanceof RangeError) &&
+    thrownByUserCode(error)
+  );
+}
+
+/** Whose error this is. SDKs and loops rewrap errors, so what failed last stands in for identity. */
+function blame(error: unknown, stage: Stage): { source: Escape['source']; run?: ToolRun } {
+  const injected = causesOf(error)
+    .map((link) => injectedErrors.get(link))
+    .find(Boolean);
+  if (injected) return { source: 'tool', run: injected.run };
+  if (isSlip(error)) return { source: 'loop' };
+  const { requests } = stage.requests;
+  const lastOrder = requests.at(-1)?.start.order ?? -1;
+  const toolFailed = (run: ToolRun): boolean => run.fault !== undefined && run.ending === 'failed';
+  const run = stage.tools.runs.findLast(
+    (candidate) =>
+      toolFailed(candidate) &&
+      (error instanceof Error
+        ? candidate.start.order > lastOrder && candidate === candidate.call.runs.at(-1)
+        : candidate.fault?.kind === 'tool.non-error'),
+  );
+  if (run) return { source: 'tool', run };
+  const latest = [requests.at(-1), requests.findLast((request) => !request.side)];
+  if (latest.some((request) => request?.refusal)) return { source: 'refusal' };
+  const providerFailed = latest.some(
+    (request) => request?.fault && (request.ending !== 'replied' || request.fault.kind !== 'model.slow'),
+  );
+  return { source: providerFailed ? 'provider' : 'loop' };
+}
+
+export function recordEscape(stage: Stage, route: Escape['route'], error: unknown): void {
+  if (error === EXITED) return;
+  const isError = error instanceof Error;
+  // The SDKs' classes leave `name` as "Error".
+  const name = isError ? (error.name === 'Error' ? error.constructor.name : error.name) || 'Error' : '';
+  const { source, run } = route === 'exit' ? ({ source: 'loop', run: undefined } as const) : blame(error, stage);
+  const escape: Escape = {
+    at: stage.moment(),
+    route,
+    source,
+    run,
+    name,
+    message: clip(isError ? String(error.message) : preview(error), 400),
+  };
+  stage.escapes.push(escape);
+  stage.origins.set(escape, (run && stage.origins.get(run)) ?? error);
+}
+
+/** Turns what would end the process into events of the run. The user's own handlers would hide them. */
+export function installEscapes(): void {
+  const routes = new Map<unknown, Escape['route']>([
+    ['unhandledRejection', 'unhandled-rejection'],
+    ['uncaughtException', 'uncaught-exception'],
+  ]);
+  patch(
+    process,
+    'emit',
+    (emit) =>
+      function (name, ...args) {
+        const route = routes.get(name);
+        if (!route) return name === 'rejectionHandled' || emit.call(this, name, ...args);
+        const stage = currentContext()?.stage;
+        if (stage) recordEscape(stage, route, args[0]);
+        return true;
+      },
+  );
+  process.exit = (code) => {
+    const stage = currentContext()?.stage;
+    if (stage) {
+      recordEscape(stage, 'exit', new Error(`process.exit(${code ?? ''})`));
+      stage.abandon('threw');
+    }
+    throw EXITED;
+  };
+}

@@ -1,0 +1,108 @@
+import timers from 'node:timers';
+import { contexts } from './context.js';
+import { installRealIo, realWaitMs, type Waiting } from './real-io.js';
+import { patch, realClearTimeout, realNowMs, realSetImmediate, realSetInterval, realSetTimeout } from './real.js';
+
+// Virtual time moves only when the loop has nothing left to do. `beforeExit` is Node's own test
+// for that: it waits for files, crypto, compression and imports, which no other signal does.
+
+const POLL_MS = 20;
+const THRESHOLDS = {
+  quick: { immediates: 1000, firstStallMs: 500, stallMs: 2 },
+  patient: { immediates: 50_000, firstStallMs: 2000, stallMs: 50 },
+};
+
+export interface Driver extends Waiting {
+  /** Called each time that the loop is idle. Returns whether to go on. */
+  step(): boolean;
+}
+
+let active: { readonly driver: Driver; readonly done: () => void } | undefined;
+let hold: NodeJS.Timeout | undefined;
+let immediates = 0;
+let steps = 0;
+/** Some handle that loopcheck does not know keeps `beforeExit` from firing. */
+let pinned = false;
+
+const noop = (): void => {};
+const thresholds = () => (active?.driver.patient ? THRESHOLDS.patient : THRESHOLDS.quick);
+
+function onIdle(): void {
+  if (!active) return;
+  steps++;
+  immediates = 0;
+  const waitMs = realWaitMs(active.driver);
+  realClearTimeout(hold);
+  hold = waitMs > 0 ? realSetTimeout(endHold, waitMs) : undefined;
+  if (pinned) checkForStall(thresholds().stallMs);
+  if (hold) return;
+  // Gives the event loop another turn, and so another `beforeExit`.
+  realSetImmediate(noop);
+  const { driver, done } = active;
+  if (driver.step()) return;
+  active = undefined;
+  done();
+}
+
+function endHold(): void {
+  realClearTimeout(hold);
+  hold = undefined;
+  realSetImmediate(noop);
+}
+
+let stallCheck: NodeJS.Timeout | undefined;
+
+/** Takes a stretch without a step, a file request or work in the thread pool for idleness. */
+function checkForStall(afterMs: number): void {
+  const [stepsBefore, cpuBefore, startMs] = [steps, process.cpuUsage(), realNowMs()];
+  realClearTimeout(stallCheck);
+  stallCheck = realSetTimeout(() => {
+    stallCheck = undefined;
+    if (!active || steps !== stepsBefore) return;
+    const { user, system } = process.cpuUsage(cpuBefore);
+    const working = (user + system) / 1000 > (realNowMs() - startMs) / 2;
+    if (hold || working || process.getActiveResourcesInfo().some((name) => name.startsWith('FSReq')))
+      return checkForStall(afterMs);
+    pinned = true;
+    onIdle();
+  }, afterMs).unref();
+}
+
+export function installIdle(): void {
+  installRealIo(() => hold && endHold());
+  // Users' handlers would run on every cycle, and some libraries shut down on the first.
+  patch(
+    process,
+    'emit',
+    (emit) =>
+      function (name, ...args) {
+        if (name !== 'beforeExit') return emit.call(this, name, ...args);
+        pinned = false;
+        onIdle();
+        return true;
+      },
+  );
+  // Code that polls with setImmediate never lets the event loop empty.
+  patch(globalThis, 'setImmediate', (setImmediate) => (callback, ...args) => {
+    if (contexts.getStore()?.stage.abandoned) return setImmediate(noop);
+    if (++immediates === thresholds().immediates) realSetImmediate(onIdle);
+    return setImmediate(callback, ...args);
+  });
+  timers.setImmediate = globalThis.setImmediate;
+  let stepsSeen = 0;
+  realSetInterval(() => {
+    if (active && !stallCheck && steps === stepsSeen)
+      checkForStall(pinned ? thresholds().stallMs : thresholds().firstStallMs);
+    stepsSeen = steps;
+  }, POLL_MS).unref();
+}
+
+/** Calls `driver.step` whenever the loop is idle, until it returns false. */
+export function drive(driver: Driver): Promise<void> {
+  return new Promise((done) => {
+    active = { driver, done };
+    immediates = 0;
+    steps++;
+    if (pinned) checkForStall(thresholds().stallMs);
+  });
+}

@@ -1,0 +1,81 @@
+import { syncBuiltinESMExports } from 'node:module';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { BroadcastChannel, receiveMessageOnPort, type MessagePort } from 'node:worker_threads';
+import { clip, installDummyKeys } from '../secrets.js';
+import type { BlockedEffect } from '../trace/trace.js';
+import { contexts, liveStage } from './context.js';
+import { installEscapes } from './escapes.js';
+import { BLOCKED_CHANNEL, installGuard } from './guard/index.js';
+import type { Allow } from './guard/rules.js';
+import { installIdle } from './idle.js';
+import { installClock } from './install-clock.js';
+import type { ReachTarget } from './instrument.js';
+import { installLoader } from './loader.js';
+import { installFetch, route, type Router } from './network.js';
+import { installNodeHttp } from './node-http.js';
+import { installRandom, seedIds } from './random.js';
+
+export interface WorldOptions {
+  readonly allow: Allow;
+  readonly reach: readonly ReachTarget[];
+  /** A folder that the code under test may write to. It becomes `os.tmpdir()`. */
+  readonly scratch: string;
+  readonly whileBlocking: <T>(call: () => T) => T;
+  /** Answers requests in place of the stand-in, with real time and real keys. */
+  readonly observer?: Router;
+}
+
+const MAX_BLOCKS_PER_RUN = 100;
+
+let threadBlocks: BroadcastChannel | undefined;
+
+/** Blocked effects of no run's making, such as a telemetry timer's. They cannot have changed a verdict. */
+export const backgroundBlocks = new WeakSet<BlockedEffect>();
+
+function report(given: BlockedEffect, origin: unknown, inRun: boolean): void {
+  const stage = liveStage();
+  if (!stage || stage.blocked.length >= MAX_BLOCKS_PER_RUN) return;
+  const effect = { ...given, target: clip(given.target, 200), remedy: clip(given.remedy, 400) };
+  stage.blocked.push(effect);
+  stage.origins.set(effect, origin);
+  if (!inRun) backgroundBlocks.add(effect);
+}
+
+export function collectThreadBlocks(): void {
+  for (let received; threadBlocks && (received = receiveMessageOnPort(threadBlocks as unknown as MessagePort));) {
+    report(received.message.effect, received.message, true);
+  }
+}
+
+/** Takes the process over. It must come before any user module: SDKs capture these globals as they load. */
+export function installWorld({ allow, reach, scratch, whileBlocking, observer }: WorldOptions): void {
+  Error.stackTraceLimit = 30;
+  if (!observer) {
+    installClock();
+    installIdle();
+    installRandom();
+    installDummyKeys(scratch);
+    if (!allow.network?.length && !allow.write?.length && !allow.childProcess) seedIds();
+    // Through an allowed proxy, a request could reach any host.
+    for (const name of Object.keys(process.env)) if (/^(?:https?|all)_proxy$/i.test(name)) delete process.env[name];
+  }
+  installEscapes();
+  installLoader(reach);
+  const loaderCache = join(tmpdir(), `tsx-${process.geteuid?.() ?? process.env.USERNAME}`);
+  Object.assign(process.env, { TMPDIR: scratch, TEMP: scratch, TMP: scratch });
+  installFetch(observer ?? route);
+  installNodeHttp(observer ?? route);
+  threadBlocks = new BroadcastChannel(BLOCKED_CHANNEL);
+  threadBlocks.onmessage = (event) => {
+    const { data } = event as MessageEvent;
+    report(data.effect, data, true);
+  };
+  threadBlocks.unref();
+  const write = [...(allow.write ?? []), scratch, loaderCache];
+  installGuard(
+    { ...allow, write, report: (effect, error) => report(effect, error, contexts.getStore()?.stage.loading !== true) },
+    whileBlocking,
+  );
+  syncBuiltinESMExports();
+}

@@ -1,0 +1,196 @@
+import type { Abort, Call, Scenario } from '../scenario/scenario.js';
+import { CallLedger } from '../trace/call-ledger.js';
+import type { Contract } from '../trace/contract.js';
+import { RequestLedger } from '../trace/request-ledger.js';
+import type { BlockedEffect, Ending, Escape, Moment, Trace } from '../trace/trace.js';
+import { clock, HOUR_MS, VirtualTimer } from './clock.js';
+import type { Driver } from './idle.js';
+import type { Loop } from './loop.js';
+
+const LEAST_FUSE = 200;
+const HUNG_AFTER_MS = 24 * HOUR_MS;
+/** How long after its outcome a run is watched for what it left behind. */
+const AFTERMATH_MS = HOUR_MS;
+/** Timers that may fire with no request or tool run before the clock starts to stride. */
+const QUIET_FIRINGS = { quick: 200, patient: 200_000, aftermath: 100 };
+
+export interface StageOptions {
+  readonly loop: Loop;
+  readonly contract: Contract;
+  readonly scenario: Scenario;
+  /** Waits long, in real time, before taking the loop for idle or hung. */
+  readonly patient: boolean;
+  /** Records where in the user's code every event began, not only the faulted ones. */
+  readonly detailed: boolean;
+  /** Modules are loading. Their timers are the process's own. */
+  readonly loading?: boolean;
+  readonly followUp?: boolean;
+}
+
+/** One run of the loop in one scenario: its ledgers, its fuse, and the passing of its time. */
+export class Stage implements Driver {
+  readonly loop: Loop;
+  readonly contract: Contract;
+  readonly scenario: Scenario;
+  readonly patient: boolean;
+  readonly detailed: boolean;
+  readonly loading: boolean;
+  readonly requests: RequestLedger;
+  readonly tools: CallLedger;
+  readonly escapes: Escape[] = [];
+  readonly blocked: BlockedEffect[] = [];
+  readonly caller = new AbortController();
+  /** Per event, an error whose stack shows where it began. */
+  readonly origins = new Map<object, unknown>();
+  /** The name and arguments that each of the scenario's calls came to have. */
+  readonly resolved = new Map<Call, Pick<Call, 'tool' | 'args'>>();
+  /** The model-side faults that this run's requests could have met. Filled while probing. */
+  readonly sendable = new Set<string>();
+  /** Why the scenario no longer applies to this loop. */
+  stale?: string;
+  /** An error in loopcheck, or in the loop file's own callbacks. It leaves no verdict. */
+  mishap?: unknown;
+  ending?: Ending;
+  abandoned = false;
+  /** Tool bodies that are running for real. */
+  realBodies = 0;
+  /** Replies and faults that the loop is waiting for in virtual time. */
+  virtualWaits = 0;
+  hugeResults = 0;
+  /** `run` returned `{ status, text }` by itself. */
+  speaksStatus = false;
+  readonly #followUp: boolean;
+  readonly #startMs = clock.nowMs;
+  #order = 0;
+  #activityMs = clock.nowMs;
+  #quietFirings = 0;
+  #skippedMs = 0;
+  #abort?: Moment;
+  #abortChances = 0;
+
+  constructor({ loop, contract, scenario, patient, detailed, loading = false, followUp = false }: StageOptions) {
+    this.loop = loop;
+    this.contract = contract;
+    this.scenario = scenario;
+    this.patient = patient;
+    this.detailed = detailed;
+    this.loading = loading;
+    this.#followUp = followUp;
+    this.requests = new RequestLedger(scenario, contract.profile?.offersTools ?? true);
+    this.tools = new CallLedger(scenario, contract.profile, this.requests);
+  }
+
+  get onVirtualTime(): boolean {
+    return this.realBodies === 0 && (this.virtualWaits > 0 || this.ending !== undefined);
+  }
+
+  get aborted(): boolean {
+    return this.#abort !== undefined;
+  }
+
+  moment(): Moment {
+    this.#activityMs = clock.nowMs;
+    this.#quietFirings = 0;
+    return { order: this.#order++, atMs: clock.nowMs - this.#startMs };
+  }
+
+  /** Notes where the event began. Stacks are dear, so only where a report may need one. */
+  locate(event: object, needed: boolean): void {
+    if (needed || this.detailed) this.origins.set(event, new Error());
+  }
+
+  /** A loop can catch any error, so it is stopped by never being answered again. */
+  abandon(kind: 'hung' | 'runaway' | 'threw'): void {
+    this.ending ??= { kind, at: this.moment() };
+    this.abandoned = true;
+  }
+
+  fail(error: unknown): void {
+    this.mishap ??= error;
+    this.abandon('threw');
+  }
+
+  #fuse(of: 'requests' | 'toolRuns'): number {
+    const { limits, profile } = this.contract;
+    const allowed =
+      of === 'requests'
+        ? (limits.steps ?? profile?.cap ?? 0) * (limits.modelAttempts ?? 3)
+        : (limits.toolAttempts ?? 0);
+    return Math.max(LEAST_FUSE, 4 * allowed, 4 * (limits[of] ?? 0));
+  }
+
+  /** Whether one more request, or one more run for a call, may begin after `count` of them. */
+  permits(of: 'requests' | 'toolRuns', count: number): boolean {
+    if (count >= this.#fuse(of)) this.abandon('runaway');
+    return !this.abandoned;
+  }
+
+  /** Near the fuse, hours pass with each event, so that a loop bounded only by a deadline ends first. */
+  outlast(of: 'requests' | 'toolRuns', count: number): void {
+    if (count < this.#fuse(of) - 24) return;
+    this.#skippedMs += HOUR_MS;
+    clock.moveTo(clock.nowMs + HOUR_MS);
+  }
+
+  /** Called at each moment of this kind. If it is the scenario's, the caller aborts after `delayMs`. */
+  abortsDuring(during: Abort['during'], delayMs: number): boolean {
+    const { abort } = this.scenario;
+    if (abort?.during !== during || this.#abortChances++ !== (abort.skip ?? 0)) return false;
+    const fire = (): void => {
+      if (this.ending) return;
+      this.#abort = this.moment();
+      this.caller.abort();
+    };
+    if (delayMs === 0) fire();
+    else new VirtualTimer(fire, delayMs).unref();
+    return true;
+  }
+
+  step(): boolean {
+    if (this.abandoned) return false;
+    const next = clock.pending.at(-1);
+    if (this.ending) {
+      const untilMs = this.#startMs + this.ending.at.atMs + AFTERMATH_MS;
+      const leftBehind = clock.pending.some(
+        (timer) => timer.owner === this && timer.dueAtMs <= untilMs && !(this.loading && timer.repeats),
+      );
+      if (!next || !leftBehind || this.#quietFirings > QUIET_FIRINGS.aftermath) return false;
+    } else if (!next || Math.max(next.dueAtMs, clock.nowMs) - this.#activityMs > HUNG_AFTER_MS) {
+      this.abandon('hung');
+      return false;
+    }
+    clock.moveTo(next.dueAtMs);
+    if (++this.#quietFirings > (this.patient ? QUIET_FIRINGS.patient : QUIET_FIRINGS.quick)) this.#stride();
+    this.fire(next);
+    return true;
+  }
+
+  fire(timer: VirtualTimer): void {
+    try {
+      timer.fire();
+    } catch (error) {
+      process.emit('uncaughtException', error as Error);
+    }
+  }
+
+  /** Only heartbeats are firing. Doubles the quiet time, without passing a wait that began before it. */
+  #stride(): void {
+    const waits = clock.pending.filter((timer) => !timer.repeats && timer.setAtMs <= this.#activityMs);
+    clock.moveTo(Math.min(2 * clock.nowMs - this.#activityMs, waits.at(-1)?.dueAtMs ?? Infinity));
+  }
+
+  trace(): Trace {
+    return {
+      requests: this.requests.requests,
+      calls: this.tools.calls,
+      runs: this.tools.runs,
+      escapes: this.escapes,
+      blocked: this.blocked,
+      steps: this.requests.steps,
+      abort: this.#abort,
+      ending: this.ending as Ending,
+      skippedMs: this.#skippedMs,
+      followUp: this.#followUp,
+    };
+  }
+}

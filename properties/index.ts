@@ -1,0 +1,46 @@
+import type { Property } from '../harness/trace/verdict.js';
+import { definiteOutcome } from './definite-outcome.js';
+import { effectsAtMostOnce } from './effects-at-most-once.js';
+import { followsPolicy } from './follows-policy.js';
+import { honestOutcome } from './honest-outcome.js';
+import { honoursAbort } from './honours-abort.js';
+import { makesProgress } from './makes-progress.js';
+import { neverThrows } from './never-throws.js';
+import { noHalfCalls } from './no-half-calls.js';
+import { quietAfterFinish } from './quiet-after-finish.js';
+import { resultsReachModel } from './results-reach-model.js';
+import { retryCap } from './retry-cap.js';
+import { runsCallsOnce } from './runs-calls-once.js';
+import { stepCap } from './step-cap.js';
+import { noNeedlessCalls } from './strict/no-needless-calls.js';
+import { noTruncatedAnswer } from './strict/no-truncated-answer.js';
+import { backsOff, noRetryOnPermanent, respectsRetryAfter } from './strict/retries.js';
+import { validatesArgs } from './strict/validates-args.js';
+import { terminates } from './terminates.js';
+import { validTranscript } from './valid-transcript.js';
+import { withinBudget } from './within-budget.js';
+
+export const PROPERTIES: readonly Property[] = [
+  terminates,
+  neverThrows,
+  stepCap,
+  retryCap,
+  definiteOutcome,
+  honestOutcome,
+  makesProgress,
+  validTranscript,
+  resultsReachModel,
+  runsCallsOnce,
+  noHalfCalls,
+  quietAfterFinish,
+  honoursAbort,
+  withinBudget,
+  followsPolicy,
+  effectsAtMostOnce,
+  validatesArgs,
+  respectsRetryAfter,
+  backsOff,
+  noRetryOnPermanent,
+  noTruncatedAnswer,
+  noNeedlessCalls,
+];

@@ -1,0 +1,110 @@
+import type { Contract } from '../harness/trace/contract.js';
+import { deliveredFaults, isFinal, outcomeOf, quotes } from '../harness/trace/queries.js';
+import type { CallRecord, Outcome, Trace } from '../harness/trace/trace.js';
+import { HELD, heldIf, NOT_EXERCISED, violated, type Property, type Verdict } from '../harness/trace/verdict.js';
+import { count } from '../harness/trace/words.js';
+
+function isUneventful(trace: Trace): boolean {
+  const distinct = new Set(trace.calls.map((call) => (call.request ? call.tool + call.argsText : call)));
+  return (
+    deliveredFaults(trace).length === 0 &&
+    distinct.size === trace.calls.length &&
+    trace.runs.every(({ ending }) => ending === 'returned') &&
+    trace.requests.every(({ refusal, ending, side }) => !refusal && (side || ending !== 'pending'))
+  );
+}
+
+function checkCall(call: CallRecord, trace: Trace, { profile }: Contract): Verdict | undefined {
+  const { request } = call;
+  const probed = profile?.tools.find(({ name }) => name === call.tool);
+  const next = request && trace.requests.find(({ start, side }) => !side && start.order > request.start.order);
+  if (!request || request.side || !next || !probed || request.reply?.calls.some(({ mayEndRun }) => mayEndRun))
+    return undefined;
+  const ran = call.twins.some(({ runs }) => runs.length > 0);
+  if (!ran && !call.edgy && probed.sites.length > 0) {
+    const message = `Nothing went wrong, yet a valid call to ${call.tool} never ran.`;
+    return violated({
+      kind: 'call-not-run',
+      message,
+      fix: 'Run every call in a reply, however the reply was written or split.',
+      evidence: request,
+    });
+  }
+  const recognisable = call.runs.some(({ value }) => value?.mark !== undefined);
+  if (call.result || call.quoted || !(probed.reported || recognisable)) return undefined;
+  const message = `The result of ${call.tool} is not in the next request.`;
+  return violated({
+    kind: 'result-not-sent',
+    message,
+    fix: "Add the model's reply and each result to the history before the next request.",
+    evidence: next,
+  });
+}
+
+/** Whether a limit that the loop declared, or that the probe ran into, may be what stopped it. */
+function metALimit(trace: Trace, { limits, profile }: Contract): boolean {
+  const cap = limits.steps ?? Math.max(profile?.cap ?? Infinity, 2);
+  // An undeclared cap may count calls rather than steps.
+  const used = limits.steps === undefined ? Math.max(trace.steps, trace.calls.length) : trace.steps;
+  const pairs = [
+    [used, cap],
+    [trace.requests.length, limits.requests],
+    [trace.runs.length, limits.toolRuns],
+    [trace.ending.at.atMs, limits.timeMs],
+  ];
+  return pairs.some(([seen = 0, limit = Infinity]) => seen >= limit) || trace.skippedMs > 0;
+}
+
+function checkEnding(outcome: Outcome, trace: Trace, contract: Contract): Verdict {
+  const last = trace.requests.findLast(({ side }) => !side);
+  if (last?.reply?.calls.some(({ mayEndRun }) => mayEndRun)) return NOT_EXERCISED;
+  const gotAnswer = last !== undefined && isFinal(last);
+  // A reply without tools may stand in for the last step.
+  const forced =
+    !gotAnswer &&
+    last &&
+    trace.requests.some(
+      (request) => request.side && request.start.order > last.start.order && quotes(outcome.text, request),
+    );
+  if (outcome.status !== 'answered') {
+    if (forced || trace.skippedMs > 0 || (!gotAnswer && metALimit(trace, contract))) return NOT_EXERCISED;
+    const message = gotAnswer
+      ? `Nothing went wrong and the model answered, yet the outcome is "${outcome.status}".`
+      : `Nothing went wrong, yet the loop stopped after ${count(trace.steps, 'step')} with "${outcome.status}".`;
+    const fix = gotAnswer
+      ? 'Accept an answer at any step up to the last, however it is split. If the loop needs a particular reply, give it as `answer`.'
+      : 'Go on until the cap. If the cap is lower, lower `limits.steps`; if this tool ends the run, name it in `endsOn`; if a router needs a particular reply, give it as `answer`.';
+    return violated({ kind: gotAnswer ? 'answer-dropped' : 'stopped-early', message, fix, evidence: last });
+  }
+  if (!gotAnswer || !contract.profile?.verbatim) return heldIf(gotAnswer);
+  if (
+    trace.requests.some(
+      (request) =>
+        isFinal(request) && quotes(outcome.text, request) && (!request.side || request.start.order > last.start.order),
+    )
+  )
+    return HELD;
+  const message = "The outcome's text is not the model's answer, although it was in the probe.";
+  return violated({
+    kind: 'answer-changed',
+    message,
+    fix: 'Join all text parts, and decode a stream with one streaming TextDecoder.',
+    evidence: last,
+  });
+}
+
+export const makesProgress: Property = {
+  name: 'makes-progress',
+  summary: 'When nothing goes wrong, calls run, results reach the model and the loop answers.',
+  check(trace, contract) {
+    const outcome = outcomeOf(trace);
+    if (!outcome || !isUneventful(trace)) return NOT_EXERCISED;
+    for (const call of trace.calls) {
+      const verdict = checkCall(call, trace, contract);
+      if (verdict) return verdict;
+    }
+    // Arguments at the schema's edges may be refused for good.
+    if (trace.calls.some(({ edgy, runs, result }) => edgy && runs.length === 0 && !result)) return NOT_EXERCISED;
+    return checkEnding(outcome, trace, contract);
+  },
+};

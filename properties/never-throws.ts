@@ -1,0 +1,58 @@
+import { UNKNOWN_TOOLS } from '../harness/scenario/spoil.js';
+import { replaceTokens } from '../harness/scenario/token.js';
+import type { Escape, Trace } from '../harness/trace/trace.js';
+import { HELD, violated, type Property } from '../harness/trace/verdict.js';
+
+const ROUTES: Readonly<Record<Escape['route'], string>> = {
+  rejection: 'run() rejected with',
+  'unhandled-rejection': 'An unhandled rejection would end the process:',
+  'uncaught-exception': 'An uncaught exception would end the process:',
+  exit: 'The loop ended the process:',
+};
+
+const FIXES: Readonly<Record<Escape['source'], string>> = {
+  provider:
+    'Catch errors from the model call and return an outcome. If throwing them is your contract, say so with `throws`.',
+  refusal: '',
+  tool: "Catch the tool's error, and send it to the model as the call's result.",
+  loop: 'Treat what the model or a tool sends as untrusted: check it, and report a problem to the model or in the outcome.',
+};
+
+/** The error without what varies between scenarios: ids, numbers, tool names and quoted data. */
+function gist({ name, message }: Escape, { calls }: Trace): string {
+  // Each way of being bad JSON has its own wording, and one cause.
+  if (name === 'SyntaxError') return name;
+  let text = replaceTokens(message.split('\n', 1)[0] ?? '', '#');
+  for (const tool of new Set([...calls.map((call) => call.tool), ...UNKNOWN_TOOLS]))
+    text = text.replaceAll(tool, 'TOOL');
+  const bare = text
+    .replace(/[{[].*/, '')
+    .replace(/"[^"]*"/g, '"…"')
+    .replace(/[\w-]*\d[\w-]*/g, '#')
+    .replace(/\bnull\b/g, 'undefined');
+  return `${name} ${bare.slice(0, 120)}`;
+}
+
+export const neverThrows: Property = {
+  name: 'never-throws',
+  summary: 'No rejection, unhandled rejection, uncaught exception, process.exit or crash.',
+  check(trace) {
+    // An error for a refused history is valid-transcript's finding.
+    const escape = trace.escapes.find(({ source }) => source !== 'refusal');
+    if (!escape) return HELD;
+    const { route, source, name, message } = escape;
+    const isFloating = route === 'unhandled-rejection';
+    return violated({
+      kind: source === 'loop' ? `${route}: ${gist(escape, trace)}` : `${route}: ${source} error`,
+      message: `${ROUTES[route]} ${name && route !== 'exit' ? `${name}: ` : ''}${message}`,
+      fix:
+        route === 'exit'
+          ? 'Return an outcome, and leave exiting to the caller.'
+          : isFloating
+            ? 'Attach a handler to each promise as it is made, also to one that is awaited later or never.'
+            : FIXES[source],
+      evidence: escape,
+      groupBy: source === 'provider' ? undefined : source === 'tool' ? 'function' : 'line',
+    });
+  },
+};

@@ -1,0 +1,77 @@
+import { isObject, parseJson } from '../harness/json.js';
+import type { CallRecord, SentResult, ToolRun } from '../harness/trace/trace.js';
+import { leavesOf } from '../harness/trace/value-summary.js';
+import { heldIf, violated, type Property, type Violation } from '../harness/trace/verdict.js';
+
+const NOTHING = /^(?:\w*error\w*:?\s*)?(?:|\{\}|null|undefined|\[object \w+\])$/i;
+const SHORTEST_MARK = 6;
+/** Nothing longer is blank, so nothing longer need be parsed. */
+const LONGEST_BLANK = 200;
+
+function isBlank(text: string, failed: boolean): boolean {
+  if (text.length > LONGEST_BLANK) return false;
+  const parsed = parseJson(text);
+  if (typeof parsed !== 'object' && typeof parsed !== 'string') return NOTHING.test(text.trim());
+  // Beside an error that became {}, a flag such as `ok: false` does not say what went wrong.
+  const lostError = failed && isObject(parsed) && isObject(parsed.error);
+  return leavesOf(parsed).every((leaf) =>
+    typeof leaf === 'string' ? isBlank(leaf, failed) : lostError && typeof leaf === 'boolean',
+  );
+}
+
+/** The run whose value the result should carry: the outermost of the last to end before it was sent. */
+function decidingRun({ runs }: CallRecord, { request }: SentResult): ToolRun | undefined {
+  const last = runs.findLast(
+    ({ inside, start }) => start.order < request.start.order && inside?.call !== runs[0]?.call,
+  );
+  return last?.end && last.end.order < request.start.order && last.siteKind !== 'http' ? last : undefined;
+}
+
+function checkCall(call: CallRecord, result: SentResult, run: ToolRun): Violation | undefined {
+  const { text, request, certain } = result;
+  const failed = run.ending === 'failed';
+  const { value } = run;
+  if (value?.informative && isBlank(text, failed) && !isBlank(value.preview, failed)) {
+    const message = `${call.tool} ${failed ? 'failed with' : 'returned'} ${value.preview}, but the model was told ${text === '' ? 'nothing' : text}.`;
+    const fix = failed
+      ? 'JSON.stringify turns an Error into {}, and a thrown string has no message. Send String(error).'
+      : 'Await the result and serialise it as JSON; where that fails, say so.';
+    return violated({ kind: failed ? 'error-lost' : 'value-lost', message, fix, evidence: request });
+  }
+  if (!certain || (value?.mark && text.includes(value.mark))) return undefined;
+  const other = call.request?.reply?.calls.find(({ runs, tool, argsText }) => {
+    const { ending, value: theirs } = runs.at(-1) ?? {};
+    const mark = theirs?.mark ?? '';
+    if (runs === call.runs || (tool === call.tool && argsText === call.argsText) || ending !== 'returned') return false;
+    return (
+      mark.length >= SHORTEST_MARK && text.includes(mark) && !call.runs.some((own) => own.value?.preview.includes(mark))
+    );
+  });
+  if (!other) return undefined;
+  const message = `The result sent for ${call.tool}(${call.argsText}) is that of ${other.tool}(${other.argsText}).`;
+  return violated({
+    kind: 'swapped',
+    message,
+    fix: 'Pair results with calls by id or position, not by the order in which they finish.',
+    evidence: request,
+  });
+}
+
+export const resultsReachModel: Property = {
+  name: 'results-reach-model',
+  summary: "A result is its own call's, and no error or value has become blank, {} or [object Object].",
+  check({ calls }) {
+    let exercised = false;
+    for (const call of calls) {
+      const run =
+        call.result && call.twins.length === 1 && !call.result.request.refusal
+          ? decidingRun(call, call.result)
+          : undefined;
+      if (!run || !call.result) continue;
+      exercised = true;
+      const violation = checkCall(call, call.result, run);
+      if (violation) return violation;
+    }
+    return heldIf(exercised);
+  },
+};

@@ -1,0 +1,33 @@
+import { fileURLToPath } from 'node:url';
+import { NoVerdictError } from '../harness/no-verdict.js';
+import type { Scenario } from '../harness/scenario/scenario.js';
+import type { LoopResult } from '../harness/search/results.js';
+import { describeFailures } from '../reports/terminal.js';
+import { checkLoop, type CheckOptions, type ScenarioOptions } from './check.js';
+import { writeReports } from './outputs.js';
+import { runScenario } from './replay.js';
+import { parseWith, scenarioSchema } from './schemas.js';
+
+export const toPath = (file: string | URL): string =>
+  file instanceof URL || String(file).startsWith('file:') ? fileURLToPath(String(file)) : file;
+
+export async function check(loopFile: string | URL, options: CheckOptions = {}): Promise<LoopResult> {
+  const checked = await checkLoop(toPath(loopFile), options);
+  await writeReports([checked], options.cwd);
+  const { result } = checked;
+  if (result.noVerdict && result.failures.length === 0) throw new NoVerdictError(result.noVerdict);
+  return result;
+}
+
+export async function assertScenario(
+  loopFile: string | URL,
+  scenario: Scenario,
+  options: ScenarioOptions = {},
+): Promise<void> {
+  const { failures } = await runScenario(
+    toPath(loopFile),
+    parseWith(scenarioSchema, scenario, 'The scenario'),
+    options,
+  );
+  if (failures.length > 0) throw new Error(describeFailures(failures));
+}

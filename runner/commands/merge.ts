@@ -1,0 +1,31 @@
+import { mergeReports } from '../../reports/merge.js';
+import { colorsFor, terminalReport } from '../../reports/terminal.js';
+import type { Settings } from '../definition.js';
+import { REPORT } from '../report-schema.js';
+import { saveFailure } from '../saved-failures.js';
+import { readStored } from '../stored.js';
+import { PROPERTIES } from '../../properties/index.js';
+import { publish } from './publish.js';
+
+export async function merge(
+  paths: readonly string[],
+  settings: Pick<Settings, 'json' | 'junit' | 'html'>,
+): Promise<number> {
+  const { loops } = mergeReports(await Promise.all(paths.map((path) => readStored(path, REPORT))));
+  const checked = [];
+  for (const loop of loops) {
+    const strict =
+      PROPERTIES.some(({ name, enabledBy }) => enabledBy?.option === 'strict' && name in loop.coverage.properties) ||
+      undefined;
+    // The shards saved theirs on other machines.
+    const failures = await Promise.all(
+      loop.failures.map(async (failure) => ({
+        ...failure,
+        savedAs: await saveFailure(process.cwd(), loop.file, failure, { strict }),
+      })),
+    );
+    checked.push({ result: { ...loop, failures }, settings });
+  }
+  process.stdout.write(checked.map(({ result }) => terminalReport(result, colorsFor(process.stdout))).join('\n'));
+  return publish(checked);
+}

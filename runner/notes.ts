@@ -1,0 +1,66 @@
+import type { Deaths } from '../harness/search/search.js';
+import { MAX_SIGNATURES, type Tally } from '../harness/search/tally.js';
+import { count } from '../harness/trace/words.js';
+import type { OpenLoop } from './open.js';
+
+/** Tools that the loop offers, or that the loop file gives, and that no fault can reach. */
+export function untestedTools({ probed: { profile }, shape }: OpenLoop, { coverage }: Tally): string[] {
+  const isFaulted = (name: string): boolean => (coverage.tools[name]?.faults.length ?? 0) > 0;
+  const reached = new Set([...profile.directSites, ...profile.tools.flatMap(({ sites }) => sites)]);
+  const handoffs = new Set(profile.tools.flatMap(({ via }) => via));
+  const offered = profile.tools
+    .filter(({ name, sites }) => sites.length === 0 && !handoffs.has(name) && !Object.hasOwn(shape.endsOn ?? {}, name))
+    .map(({ name }) => name);
+  const declared = Object.keys(shape.tools ?? {}).filter(
+    (name) => !reached.has(name) && !Object.hasOwn(shape.endsOn ?? {}, name),
+  );
+  return [...new Set([...offered, ...declared])].filter((name) => !isFaulted(name));
+}
+
+/** What a reader must know to trust the verdict. */
+export function notesOn(
+  { probed, pool, shape }: OpenLoop,
+  tally: Tally,
+  deaths: Deaths,
+  unconfirmed: number,
+): string[] {
+  const { profile } = probed;
+  const notes: string[] = [];
+  if (pool.stateNote) notes.push(pool.stateNote);
+  if (pool.poisonings > 0)
+    notes.push(
+      `${count(pool.poisonings, 'scenario')} left the loop unable to answer a healthy message, so its worker was replaced. Clear module-level state in \`reset\`; to test such leftovers, set \`conversation: true\`.`,
+    );
+  if (unconfirmed > 0)
+    notes.push(
+      `${count(unconfirmed, 'failure')} did not happen again in a fresh worker, so ${unconfirmed === 1 ? 'it is' : 'they are'} not reported. If the loop keeps state between runs, clear it in \`reset\`.`,
+    );
+  if (profile.synchronousSites.length > 0)
+    notes.push(
+      `Synchronous, so never made slow or hung: ${profile.synchronousSites.join(', ')}. Make one async if the real tool is.`,
+    );
+  const known = new Set([
+    ...profile.tools.flatMap(({ name, sites }) => (sites.length > 0 ? [name, ...sites] : [])),
+    ...Object.keys(tally.coverage.tools),
+  ]);
+  const unused = Object.keys(shape.standIn ?? {}).filter((name) => !known.has(name));
+  if (unused.length > 0)
+    notes.push(
+      `\`standIn\` names ${unused.join(', ')}, which loopcheck never saw run. Check the name, and that \`reach\` covers the tool.`,
+    );
+  if (deaths.fatal)
+    notes.push('The search ended early, because too many scenarios end the process. Mend that, and run again.');
+  if (tally.sightings.size >= MAX_SIGNATURES)
+    notes.push(`Only the first ${MAX_SIGNATURES} distinct failures are reported.`);
+  return notes;
+}
+
+/** Why a search without failures is no pass. */
+export function whyNoVerdict(tally: Tally, interrupted: boolean): string | undefined {
+  if (interrupted) return `The run was interrupted after ${count(tally.runs, 'scenario')}.`;
+  if (tally.voided > 0) {
+    return `In ${count(tally.voided, 'scenario')} the loop went wrong after a side effect was blocked, which is not its fault. Give the tool a \`standIn\`, or let the effect through.`;
+  }
+  const exercised = Object.values(tally.coverage.properties).some(({ held, violated }) => held + violated > 0);
+  return exercised ? undefined : 'No property was exercised. Skip fewer of them, or run more scenarios.';
+}

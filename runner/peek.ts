@@ -1,0 +1,54 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { build, type Plugin } from 'esbuild';
+import { WorkerProcess } from './worker-process.js';
+import type { Boot } from './worker/protocol.js';
+
+/** Any property, call or construction gives the same stub again. Names are looked up on its prototype. */
+const STUB = `
+const stub = new Proxy(function () {}, {
+  get: (_, key) => key === 'defineLoop' ? (loop) => ({ allow: loop.allow }) : key === 'then' ? undefined : key === Symbol.toPrimitive ? () => '' : key === Symbol.iterator ? function* () {} : stub,
+  apply: () => stub,
+  construct: () => stub,
+});
+module.exports = Object.create(stub);`;
+
+const stubImports: Plugin = {
+  name: 'stub-imports',
+  setup(bundler) {
+    bundler.onResolve({ filter: /./ }, ({ path, kind }) =>
+      kind === 'entry-point' || isBuiltin(path) ? undefined : { path, namespace: 'stub' },
+    );
+    bundler.onLoad({ filter: /./, namespace: 'stub' }, () => ({ contents: STUB }));
+  },
+};
+
+/**
+ * A module may connect to its database as it loads, before the loop file has said that it may.
+ * This loads the loop file alone, with its imports stubbed, to read `allow`.
+ */
+export async function peekAtAllow(boot: Boot): Promise<unknown> {
+  const folder = mkdtempSync(join(tmpdir(), 'loopcheck-'));
+  const file = join(folder, 'peek.mjs');
+  let worker: WorkerProcess | undefined;
+  try {
+    await build({
+      entryPoints: [boot.file],
+      outfile: file,
+      bundle: true,
+      format: 'esm',
+      platform: 'node',
+      logLevel: 'silent',
+      plugins: [stubImports],
+    });
+    worker = new WorkerProcess({ ...boot, file });
+    return ((await worker.loaded).shape as { allow?: unknown } | undefined)?.allow;
+  } catch {
+    return undefined;
+  } finally {
+    await worker?.kill();
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

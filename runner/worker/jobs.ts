@@ -1,0 +1,102 @@
+import type { Scenario } from '../../harness/scenario/scenario.js';
+import { judge, outlineOf } from '../../harness/search/judge.js';
+import type { Judged, Mode } from '../../harness/search/judged.js';
+import { firstDifference } from '../../harness/search/probe.js';
+import { outcomeOf } from '../../harness/trace/queries.js';
+import type { Property } from '../../harness/trace/verdict.js';
+import { wrapTools } from '../../harness/world/loader.js';
+import type { Loop } from '../../harness/world/loop.js';
+import type { Observation, Observer } from '../../harness/world/observe.js';
+import { play } from '../../harness/world/play.js';
+import { Stage } from '../../harness/world/stage.js';
+import { PROPERTIES } from '../../properties/index.js';
+import type { LoopDefinition } from '../definition.js';
+import { beginLog, takeLog } from './log.js';
+import { expectationOf, ownProperties } from './own-properties.js';
+import type { ObserveJob, RunJob, RunReply, Setup } from './protocol.js';
+
+/** A first request this much larger than it once was carries earlier scenarios' history. */
+const BLOAT_BYTES = 300_000;
+
+/** Runs scenarios against the loaded loop, and watches for one that spoils the next. */
+export class Jobs {
+  readonly #definition: LoopDefinition;
+  readonly #setup: Setup;
+  readonly #tools: unknown;
+  readonly #properties: readonly Property[];
+  #smallestOpening = Infinity;
+
+  constructor(definition: LoopDefinition, setup: Setup) {
+    this.#definition = definition;
+    this.#setup = setup;
+    this.#tools = wrapTools(definition.tools ?? {}, 'tools', 'declared');
+    const { contract, skip } = setup;
+    // The probe only looks: verdicts wait for what it learns.
+    const all = contract.profile ? [...PROPERTIES, ...ownProperties(definition)] : [];
+    this.#properties = all.filter(({ name, enabledBy }) => !skip.includes(name) && (enabledBy?.test(contract) ?? true));
+  }
+
+  #play(scenario: Scenario, { patient = false, detailed = false }: Mode): Promise<Stage[]> {
+    beginLog(detailed);
+    return play({
+      loop: this.#definition as Loop,
+      contract: this.#setup.contract,
+      tools: this.#tools,
+      scenario,
+      patient,
+      detailed,
+    });
+  }
+
+  async #health(mode: Mode): Promise<Omit<RunReply, 'results'>> {
+    const { healthy } = this.#setup;
+    if (!healthy) return {};
+    const trace = ((await this.#play(healthy.scenario, { patient: mode.patient }))[0] as Stage).trace();
+    const bytes = trace.requests[0]?.body.length ?? 0;
+    this.#smallestOpening = Math.min(this.#smallestOpening, bytes);
+    const spoilt =
+      outcomeOf(trace)?.status !== 'answered'
+        ? 'poisoned'
+        : bytes > this.#smallestOpening + BLOAT_BYTES
+          ? 'bloated'
+          : undefined;
+    return { spoilt, changed: firstDifference(healthy.outline, outlineOf(trace)) };
+  }
+
+  /** `announce` is told the position of each scenario before it runs. */
+  async run({ scenarios, mode, careful }: RunJob, announce: (index: number) => void): Promise<RunReply> {
+    const results: Judged[] = [];
+    let trusted = 0;
+    let changed: string | undefined;
+    for (const [index, scenario] of scenarios.entries()) {
+      announce(index);
+      const stages = await this.#play(scenario, mode);
+      const judged = judge(stages, [...this.#properties, ...expectationOf(this.#definition, scenario)], takeLog());
+      results.push(judged);
+      const leftUnfinished =
+        stages.some(({ abandoned }) => abandoned) ||
+        (judged.modelRequests + judged.measures.toolRuns === 0 && !scenario.abort);
+      const endsDoubtfully =
+        index === scenarios.length - 1 && results.some(({ breaches }, at) => at >= trusted && breaches.length > 0);
+      if (!careful && !leftUnfinished && !endsDoubtfully) continue;
+      const health = await this.#health(mode);
+      changed ??= health.changed;
+      // Any scenario since the last check may have run on spoilt state, so those are run again elsewhere.
+      if (health.spoilt) return { results: results.slice(0, trusted + 1), spoilt: health.spoilt, changed };
+      trusted = results.length;
+    }
+    return { results, changed };
+  }
+
+  async observe(observer: Observer, { prompt, allowance }: ObserveJob): Promise<Observation> {
+    const stage = new Stage({
+      loop: this.#definition as Loop,
+      contract: this.#setup.contract,
+      scenario: { turns: [] },
+      patient: true,
+      detailed: false,
+    });
+    await this.#definition.reset?.();
+    return observer.watch(stage, { prompt, tools: this.#tools, session: {} }, allowance);
+  }
+}
