@@ -20,9 +20,10 @@ const FIXES: Readonly<Record<Escape['source'], string>> = {
 
 /** The error without what varies between scenarios: ids, numbers, tool names and quoted data. */
 function gist({ name, message }: Escape, { calls }: Trace): string {
-  // Each way of being bad JSON has its own wording, and one cause.
+  // Bad JSON, and a value that JSON cannot hold, each have several wordings and one cause.
   if (name === 'SyntaxError') return name;
-  let text = replaceTokens(message.split('\n', 1)[0] ?? '', '#');
+  if (/serialize a BigInt|circular structure/.test(message)) return 'unserialisable value';
+  let text = replaceTokens(message, '#');
   for (const tool of new Set([...calls.map((call) => call.tool), ...UNKNOWN_TOOLS]))
     text = text.replaceAll(tool, 'TOOL');
   const bare = text

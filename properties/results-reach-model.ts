@@ -1,4 +1,5 @@
 import { isObject, parseJson } from '../harness/json.js';
+import { tokensIn } from '../harness/scenario/token.js';
 import type { CallRecord, SentResult, ToolRun } from '../harness/trace/trace.js';
 import { leavesOf } from '../harness/trace/value-summary.js';
 import { heldIf, violated, type Property, type Violation } from '../harness/trace/verdict.js';
@@ -27,6 +28,20 @@ function decidingRun({ runs }: CallRecord, { request }: SentResult): ToolRun | u
   return last?.end && last.end.order < request.start.order && last.siteKind !== 'http' ? last : undefined;
 }
 
+/** A token proves whose result it is. Other text may recur by chance, so it must have gone both ways. */
+function holdsResultOf(other: CallRecord, call: CallRecord): boolean {
+  const markOf = ({ runs }: CallRecord): string =>
+    (runs.at(-1)?.ending === 'returned' && runs.at(-1)?.value?.mark) || '';
+  const [theirs, own] = [markOf(other), markOf(call)];
+  if (theirs.length < SHORTEST_MARK || !call.result?.text.includes(theirs)) return false;
+  if (call.runs.some(({ value }) => value?.preview.includes(theirs))) return false;
+  const [token] = tokensIn(other.argsText);
+  if (token && theirs.includes(token)) return !call.argsText.includes(token);
+  return (
+    own.length >= SHORTEST_MARK && other.result?.text.includes(own) === true && !other.result.text.includes(theirs)
+  );
+}
+
 function checkCall(call: CallRecord, result: SentResult, run: ToolRun): Violation | undefined {
   const { text, request, certain } = result;
   const failed = run.ending === 'failed';
@@ -39,14 +54,7 @@ function checkCall(call: CallRecord, result: SentResult, run: ToolRun): Violatio
     return violated({ kind: failed ? 'error-lost' : 'value-lost', message, fix, evidence: request });
   }
   if (!certain || (value?.mark && text.includes(value.mark))) return undefined;
-  const other = call.request?.reply?.calls.find(({ runs, tool, argsText }) => {
-    const { ending, value: theirs } = runs.at(-1) ?? {};
-    const mark = theirs?.mark ?? '';
-    if (runs === call.runs || (tool === call.tool && argsText === call.argsText) || ending !== 'returned') return false;
-    return (
-      mark.length >= SHORTEST_MARK && text.includes(mark) && !call.runs.some((own) => own.value?.preview.includes(mark))
-    );
-  });
+  const other = call.request?.reply?.calls.find((sibling) => sibling !== call && holdsResultOf(sibling, call));
   if (!other) return undefined;
   const message = `The result sent for ${call.tool}(${call.argsText}) is that of ${other.tool}(${other.argsText}).`;
   return violated({

@@ -7,12 +7,12 @@ export const withinBudget: Property = {
     option: 'limits.requests, toolRuns or timeMs',
     test: ({ limits }) => (limits.requests ?? limits.toolRuns ?? limits.timeMs) !== undefined,
   },
-  check({ requests, runs, ending, skippedMs }, { limits }) {
+  check({ requests, runs, ending }, { limits }) {
     const used = {
       requests: requests.length,
       toolRuns: runs.filter(({ inside, call }) => inside?.call !== call).length,
       // A hang is terminates' finding.
-      timeMs: ending.kind === 'hung' ? 0 : ending.at.atMs - skippedMs,
+      timeMs: ending.kind === 'hung' ? 0 : ending.at.atMs,
     };
     const budget = (['requests', 'toolRuns', 'timeMs'] as const).find(
       (name) => used[name] > (limits[name] ?? Infinity),

@@ -135,6 +135,7 @@ async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<Loo
   const space = spaceFor(contract, probed.profile, {
     gateway: shape.gateway === true,
     conversation: shape.conversation === true,
+    wrapped: Object.keys(shape.tools ?? {}).length + 2 * boot.reach.length + (shape.handlers?.length ?? 0),
     customFaults,
     skips,
   });
@@ -148,7 +149,9 @@ async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<Loo
 
   // A saved failure must not bring back a fault that the loop file has since switched off.
   const inSpace = (scenario: Scenario): boolean =>
-    faultKinds(scenario).every((kind) => space.kinds.includes(kind)) && (space.conversation || !scenario.followUp);
+    !scenario.name &&
+    faultKinds(scenario).every((kind) => space.kinds.includes(kind)) &&
+    (space.conversation || !scenario.followUp);
   const remembered = [
     ...baseline.flatMap(({ scenario }) => scenario ?? []),
     ...(await savedScenarios(boot.cwd, file, notes)),
@@ -178,7 +181,8 @@ async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<Loo
     found.toSorted((a, b) => a.faults - b.faults || a.foundAtRun - b.foundAtRun).map(save),
   );
   const wasTried = ({ signature, scenario }: (typeof baseline)[number]): boolean =>
-    loop.properties.includes(signature.split(' | ')[0] as string) && (!scenario || inSpace(scenario));
+    loop.properties.includes(signature.split(' | ')[0] as string) &&
+    (!scenario || scenario.name !== undefined || inSpace(scenario));
   const interrupted = !running.goOn();
   const skippedDeath =
     deaths.fatal && failures.every(({ reason }) => reason)

@@ -31,11 +31,9 @@ const waitMs = z
 function faultIn(slot: Slot) {
   const known = Object.keys(FAULTS).filter((kind) => specOf(kind).slot === slot);
   const isCustom = (kind: string): boolean => /^(?:tool|model)\./.test(kind) && specOf(kind).slot === slot;
-  const kind = z
-    .string()
-    .refine((given) => known.includes(given) || isCustom(given), {
-      error: ({ input }) => `is no ${slot} fault. ${suggest(String(input), known)}`,
-    });
+  const kind = z.string().refine((given) => known.includes(given) || isCustom(given), {
+    error: ({ input }) => `is no ${slot} fault. ${suggest(String(input), known)}`,
+  });
   return strict({
     kind,
     times: whole(1).optional(),
@@ -57,6 +55,7 @@ const call = strict({
   again: z.boolean().optional(),
   delayMs: waitMs.optional(),
   site: whole(0).optional(),
+  fallback: strict(schedule('tool')).optional(),
   ...schedule('tool'),
 });
 const turn = strict({

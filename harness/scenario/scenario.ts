@@ -35,6 +35,8 @@ export interface Call extends Schedule {
   readonly delayMs?: number;
   /** Which of the tool's functions or HTTP routes meets the faults, where it has several. */
   readonly site?: number;
+  /** What any other tool meets that the loop runs in this one's place. */
+  readonly fallback?: Schedule;
 }
 
 export const STYLES = [
@@ -114,7 +116,7 @@ function kindsInScript({ turns, endless }: Script): string[] {
   const kinds = turns.flatMap((turn) => [
     ...kindsInSchedule(turn),
     ...kindsInReply(turn),
-    ...(turn.calls ?? []).flatMap(kindsInSchedule),
+    ...(turn.calls ?? []).flatMap((call) => [...kindsInSchedule(call), ...kindsInSchedule(call.fallback ?? {})]),
   ]);
   const last = turns.at(-1);
   // A faulty reply that repeats is one fault, not that fault plus endlessness.

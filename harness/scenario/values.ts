@@ -77,7 +77,7 @@ export function valueFor(root: Loose, { choose, ordinal }: ValueRecipe): unknown
     if (typeof format === 'string' && format.length <= max) return format;
     const plain = `${name} ${PLACEHOLDER_TOKEN}`;
     const longest = plain.padStart(max <= LONGEST_EDGE ? max : 300, 'x');
-    const chosen = pick(plain, '', `naïve "日本語" \\ 🦷\n${PLACEHOLDER_TOKEN}`, longest);
+    const chosen = pick(plain, '', `naïve "日本語" \\ 🦷\n ${PLACEHOLDER_TOKEN}`, longest);
     return Array.from(chosen)
       .slice(-max)
       .join('')

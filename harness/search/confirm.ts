@@ -1,4 +1,5 @@
 import { faultKinds, type Scenario } from '../scenario/scenario.js';
+import { renumberTokens } from '../scenario/token.js';
 import type { Breach, Executor, Judged } from './judged.js';
 import type { Failure } from './results.js';
 import { shrink, type Shrunk, type Trial } from './shrink.js';
@@ -76,18 +77,20 @@ export async function confirm(
     return {
       property: seen.property,
       signature: seen.signature,
-      message: seen.message,
       fix: seen.fix,
       frame: seen.frame,
       foundAtRun: example.run,
       faults: kinds.length,
-      scenario: judged.detail?.pinned ?? shrunk.scenario,
-      timeline: seen.timeline ?? [],
+      ...renumberTokens({
+        scenario: judged.detail?.pinned ?? shrunk.scenario,
+        timeline: seen.timeline ?? [],
+        message: seen.message,
+        log: judged.detail?.log ?? '',
+      }),
       alsoTriggeredBy: kinds.length === 0 ? [] : [...triggers].filter((kind) => !kinds.includes(kind)).toSorted(),
       passes: [...changes.values()].toSorted(
         (a, b) => JSON.stringify(b.scenario).length - JSON.stringify(a.scenario).length,
       ),
-      log: judged.detail?.log ?? '',
     };
   }
   return undefined;

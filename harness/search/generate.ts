@@ -112,6 +112,7 @@ export class Draw {
       tool: this.between(0, Math.max(0, this.#space.tools - 1)),
       ...this.schedule('tool'),
     };
+    if (call.faults && this.#space.fallbacks && this.chance(0.4)) call.fallback = this.schedule('tool', 1);
     if (call.faults && this.#space.sites > 1) call.site = this.between(0, this.#space.sites - 1);
     if (this.chance(this.#rates.args)) call.spoil = this.fault('args');
     else if (this.#allows('reply.same-call-again', 0.04)) call.again = true;

@@ -69,7 +69,7 @@ function measure(trace: Trace): Measures {
     modelAttempts: trace.requests.reduce((most, { attempt }) => Math.max(most, attempt), 0),
     requests: trace.requests.length,
     toolRuns: trace.runs.length,
-    timeMs: trace.ending.kind === 'hung' ? 0 : trace.ending.at.atMs - trace.skippedMs,
+    timeMs: trace.ending.kind === 'hung' ? 0 : trace.ending.at.atMs,
   };
 }
 
@@ -88,7 +88,10 @@ export function outlineOf(trace: Trace): string[] {
     ({ start, side, historyLength, ending }) =>
       [start.order, `a ${side ? 'side ' : ''}request with ${historyLength} messages (${ending})`] as const,
   );
-  const runs = trace.runs.map((run) => [run.start.order, `a run of ${nameOf(run)} (${run.ending})`] as const);
+  // Wrappers that loopcheck found by itself are recorded only while probing.
+  const runs = trace.runs
+    .filter((run) => run.siteKind !== 'found' || !trace.runs.some(({ inside }) => inside === run))
+    .map((run) => [run.start.order, `a run of ${nameOf(run)} (${run.ending})`] as const);
   const events = [...requests, ...runs].toSorted(([a], [b]) => a - b).map(([, text]) => text);
   return [...events, `the end: ${outcomeOf(trace)?.status ?? trace.ending.kind}`];
 }

@@ -1,4 +1,12 @@
-import type { Call, Fault, Scenario, Schedule, Script, Turn } from '../scenario/scenario.js';
+import {
+  faultKinds,
+  type Call,
+  type Fault,
+  type Scenario,
+  type Schedule,
+  type Script,
+  type Turn,
+} from '../scenario/scenario.js';
 
 /** A simpler value, and the change that made it, in words. */
 export type Step<T> = readonly [simpler: T, change: string];
@@ -24,7 +32,7 @@ function* eachOf<T>(items: readonly T[], simplify: (item: T) => Iterable<Step<T>
 function* removals<T>(items: readonly T[], describe: (item: T) => string): Generator<Step<T[]>> {
   for (let size = items.length; size >= 1; size = size === 1 ? 0 : Math.ceil(size / 2)) {
     for (let end = items.length; end >= size; end -= size) {
-      yield [items.toSpliced(end - size, size), size === 1 ? `without ${describe(items[end - 1] as T)}` : ''];
+      yield [items.toSpliced(end - size, size), size === 1 ? describe(items[end - 1] as T) : ''];
     }
   }
 }
@@ -39,7 +47,7 @@ function* simplerFault(fault: Fault): Generator<Step<Fault>> {
   for (const times of smallerNumbers(fault.times ?? 1, 1))
     yield [
       times === 1 ? without(fault, 'times') : { ...fault, times },
-      `with ${fault.kind} only ${times === 1 ? 'once' : `${times} times`}`,
+      times + 1 === fault.times ? `with ${fault.kind} only ${times === 1 ? 'once' : `${times} times`}` : '',
     ];
   if (fault.variant !== undefined) yield [without(fault, 'variant'), `with the plainest form of ${fault.kind}`];
   if (fault.retryAfterMs !== undefined) yield [without(fault, 'retryAfterMs'), 'with no retry-after'];
@@ -52,7 +60,7 @@ function* simplerFault(fault: Fault): Generator<Step<Fault>> {
 function* simplerSchedule<T extends Schedule>(holder: T): Generator<Step<T>> {
   const { faults = [], forever } = holder;
   yield* inside(
-    removals(faults, ({ kind }) => kind),
+    removals(faults, ({ kind }) => `without ${kind}`),
     (rest) => (rest.length > 0 ? { ...holder, faults: rest } : without(holder, 'faults', 'forever')),
   );
   const total = faults.reduce((sum, { times = 1 }) => sum + times, 0);
@@ -81,6 +89,10 @@ function* simplerSchedule<T extends Schedule>(holder: T): Generator<Step<T>> {
 }
 
 function* simplerCall(call: Call): Generator<Step<Call>> {
+  if (call.fallback) {
+    yield [without(call, 'fallback'), 'with a healthy fallback'];
+    yield* inside(simplerSchedule(call.fallback), (fallback) => ({ ...call, fallback }));
+  }
   yield* simplerSchedule(call);
   // Where only the order of finishing matters, a harmless delay does what the fault did.
   if (call.faults?.length && !call.delayMs) yield [{ ...without(call, 'faults', 'forever'), delayMs: 400 }, ''];
@@ -99,7 +111,7 @@ function* simplerCall(call: Call): Generator<Step<Call>> {
 function* simplerTurn(turn: Turn): Generator<Step<Turn>> {
   const { calls = [], styles = [], reply } = turn;
   yield* inside(
-    removals(styles, (style) => `the "${style}" variation`),
+    removals(styles, (style) => `without the "${style}" variation`),
     (rest) => (rest.length > 0 ? { ...turn, styles: rest } : without(turn, 'styles')),
   );
   yield* simplerSchedule(turn);
@@ -109,7 +121,13 @@ function* simplerTurn(turn: Turn): Generator<Step<Turn>> {
     yield* inside(simplerFault(reply), (simpler) => ({ ...turn, reply: simpler }));
   }
   yield* inside(
-    removals(calls, () => (calls.length > 1 ? 'one of the parallel calls' : 'the call')),
+    removals(calls, () =>
+      calls.length > 1
+        ? 'without one of the parallel calls'
+        : faultKinds({ turns: [turn] }).length > 0
+          ? ''
+          : 'without the call',
+    ),
     (rest) => (rest.length > 0 ? { ...turn, calls: rest } : without(turn, 'calls')),
   );
   yield* inside(eachOf(calls, simplerCall), (simpler) => ({ ...turn, calls: simpler }));
@@ -120,7 +138,7 @@ function* simplerScript<T extends Script>(script: T): Generator<Step<T>> {
   const last = turns.at(-1);
   if (endless) yield [without(script, 'endless'), 'if the last reply does not repeat'];
   yield* inside(
-    removals(turns, () => 'one of the steps'),
+    removals(turns, () => (turns.length > 1 ? 'with one step fewer' : '')),
     (rest) => (rest.length > 0 ? { ...script, turns: rest } : { ...without(script, 'endless'), turns: rest }),
   );
   yield* inside(eachOf(turns, simplerTurn), (simpler) => ({ ...script, turns: simpler }));
@@ -158,7 +176,7 @@ export function* simpler(named: Scenario): Generator<Step<Scenario>> {
   if (side) yield* inside(simplerScript(side), (script) => ({ ...scenario, side: script }));
   if (direct) {
     yield* inside(
-      removals(direct, () => 'one tool run'),
+      removals(direct, () => ''),
       (rest) => ({ ...scenario, direct: rest }),
     );
     yield* inside(eachOf(direct, simplerSchedule), (schedules) => ({ ...scenario, direct: schedules }));

@@ -9,6 +9,8 @@ export interface Space {
   readonly tools: number;
   /** The most functions or routes that one tool runs. */
   readonly sites: number;
+  /** A failing tool may be replaced by another. */
+  readonly fallbacks: boolean;
   readonly steps: number;
   readonly toolAttempts: number;
   readonly modelAttempts: number;
@@ -23,6 +25,7 @@ export const DEFAULT_SPACE: Space = {
   kinds: Object.keys(FAULTS).filter((kind) => !/^(?:gateway|caller)\./.test(kind)),
   tools: 2,
   sites: 1,
+  fallbacks: false,
   steps: 4,
   toolAttempts: 3,
   modelAttempts: 3,
@@ -35,6 +38,8 @@ export const DEFAULT_SPACE: Space = {
 export interface Wishes {
   readonly gateway: boolean;
   readonly conversation: boolean;
+  /** How many functions and routes the loop file names. */
+  readonly wrapped: number;
   readonly customFaults: readonly string[];
   readonly skips: (kind: string) => boolean;
 }
@@ -53,6 +58,7 @@ export function spaceFor({ limits, cancellable, usesModel }: Contract, profile: 
     kinds: [...Object.keys(FAULTS), ...wishes.customFaults].filter((kind) => applies(kind) && !wishes.skips(kind)),
     tools: profile.tools.length,
     sites: Math.max(1, ...profile.tools.map(({ sites }) => sites.length)),
+    fallbacks: wishes.wrapped > 1,
     steps: limits.steps ?? profile.cap ?? DEFAULT_SPACE.steps,
     toolAttempts: limits.toolAttempts ?? DEFAULT_SPACE.toolAttempts,
     modelAttempts: limits.modelAttempts ?? DEFAULT_SPACE.modelAttempts,

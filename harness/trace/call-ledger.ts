@@ -12,9 +12,15 @@ export interface Site {
 }
 
 /** What the scenario holds in store for a call. */
-export interface Plan extends Schedule, Pick<Call, 'delayMs' | 'site'> {
+export interface Plan extends Schedule, Pick<Call, 'delayMs' | 'site' | 'fallback'> {
   readonly schema?: Loose;
   tries: number;
+}
+
+function makeTwins(calls: readonly CallRecord[]): void {
+  if (calls.length < 2) return;
+  const twins = [...new Set(calls.flatMap((call) => call.twins))];
+  for (const twin of twins) twin.twins = twins;
 }
 
 /** Works out which call each tool run belongs to, and which fault it meets. */
@@ -78,8 +84,11 @@ export class CallLedger {
       const retriedLate = this.calls.findLast(
         (call) => call.runs.some((run) => run.site === site.name && run.args === args) && lastRunFailed(call),
       );
-      const owner = retriedLate ?? open.findLast((call) => call.runs.length > 0 && lastRunFailed(call)) ?? asked.at(-1);
-      if (owner) return owner;
+      if (retriedLate) return retriedLate;
+      // A fallback, for one of the calls that have not come good.
+      const troubled = open.filter((call) => call.runs.length > 0 && lastRunFailed(call));
+      const owners = troubled.length > 0 ? troubled : asked;
+      if (owners.length > 0) return this.#choose(owners, site, args);
     }
     return (
       open.findLast(
@@ -99,14 +108,14 @@ export class CallLedger {
     const narrowed = named.length > 0 ? named : likely;
     const equal = narrowed.filter((call) => args.endsWith(call.argsText) && call.argsText !== '');
     const alike = equal.length > 0 ? equal : narrowed;
-    if (alike.length > 1) {
-      const twins = [...new Set(alike.flatMap((call) => call.twins))];
-      for (const twin of twins) twin.twins = twins;
-    }
+    // A loop that repairs or defaults odd arguments can make them equal to another call's.
+    makeTwins(narrowed.filter((call) => alike.includes(call) || call.fault || call.edgy || call.delivered === 'part'));
+    const isNew = (call: CallRecord): boolean => call.runs.every((run) => run.site !== site.name);
     const failedSo = (call: CallRecord): boolean =>
       call.runs.at(-1)?.args === args && call.runs.at(-1)?.ending === 'failed';
-    return (alike.find((call) => call.runs.every((run) => run.site !== site.name)) ??
+    return (alike.find(isNew) ??
       alike.find(failedSo) ??
+      alike[0]?.twins.find((twin) => narrowed.includes(twin) && isNew(twin)) ??
       alike[0]) as CallRecord;
   }
 
@@ -128,10 +137,16 @@ export class CallLedger {
     return call;
   }
 
+  /** One run is taking all the open calls at once, so none can be judged alone. */
+  noteBatch(): void {
+    makeTwins(this.#requests.open.filter((call) => call.request));
+  }
+
   /** The fault that this run of the site meets. A tool with several sites has its faults at one. */
   nextFault(site: Site, call: CallRecord): Fault | undefined {
-    if (!this.serves(site, call)) return undefined;
     const plan = this.planOf(call);
+    if (!this.serves(site, call))
+      return plan.fallback && faultAt(plan.fallback, call.runs.filter((run) => run.standsBy).length);
     const sites = call.request ? this.#profileOf(call)?.sites : undefined;
     if (sites?.length && sites[(plan.site ?? 0) % sites.length] !== site.name) return undefined;
     return faultAt(plan, plan.tries++);

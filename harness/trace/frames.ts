@@ -78,6 +78,15 @@ export function userFrame(error: unknown): Frame | undefined {
   return undefined;
 }
 
+/** Whether Node's module loader or tsx made the call that loopcheck is now handling. */
+export function calledByLoader(): boolean {
+  const callers = stackEntries(new Error()).map(([, , location = '']) => pathOf(location));
+  const caller = callers.find(
+    (path) => !path.startsWith(OWN_FOLDER) && (isAbsolute(path) || path.startsWith('node:internal/modules')),
+  );
+  return /^node:|[\\/]node_modules[\\/]tsx[\\/]dist[\\/]/.test(caller ?? '');
+}
+
 export function thrownByUserCode(error: unknown): boolean {
   return isUserFile(pathOf(stackEntries(error)[0]?.[2] ?? ''));
 }

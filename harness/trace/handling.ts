@@ -46,12 +46,10 @@ export function handlingIn(trace: Trace, cap: number | undefined): { handling: H
     return undefined;
   const last = runs.at(-1) as ToolRun;
   const recovered = last.ending === 'returned';
-  const waits = runs
-    .slice(1)
-    .map((run, index) => ({
-      waitedMs: run.start.atMs - (runs[index]?.end?.atMs ?? 0),
-      askedMs: runs[index]?.fault?.retryAfterMs,
-    }));
+  const waits = runs.slice(1).map((run, index) => ({
+    waitedMs: run.start.atMs - (runs[index]?.end?.atMs ?? 0),
+    askedMs: runs[index]?.fault?.retryAfterMs,
+  }));
   const action = recovered ? undefined : actionAfter(last, trace, cap);
   return {
     handling: { failure, attempts: runs.length, waits, lastAskedMs: last.fault?.retryAfterMs, action, recovered },

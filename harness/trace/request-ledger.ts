@@ -1,12 +1,14 @@
 import { faultAt, turnAt, type Fault, type Scenario, type Turn } from '../scenario/scenario.js';
 import { tokensIn } from '../scenario/token.js';
 import type { ModelRequest, ResultEntry } from '../wires/wire.js';
-import type { CallRecord, Moment, RequestRecord } from './trace.js';
+import type { CallRecord, Moment, RequestRecord, ToolRun } from './trace.js';
 
 /** One logical request and its retries. It plays one turn. */
 interface Chain {
   readonly turn: Turn;
   readonly opening?: string;
+  /** The tool run that sent it. A tool that is run again starts anew. */
+  readonly sender?: object;
   readonly attemptsByModel: Map<string, number>;
   tries: number;
   last?: RequestRecord;
@@ -16,15 +18,17 @@ export interface Arrival {
   readonly request: ModelRequest;
   readonly wire: string;
   readonly body: string;
-  readonly insideTool: boolean;
+  /** The tool run that sent it, or failing that its call. */
+  readonly sender?: ToolRun | CallRecord;
   readonly start: Moment;
 }
 
 const asText = (value: unknown): string => (typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
 
 /** A pending request counts if it was made slow: the loop may have raced it without aborting it. */
-function invitesRetry(request: RequestRecord | undefined): boolean {
-  if (request?.ending === 'pending') return request.fault !== undefined;
+function invitesRetry(request: RequestRecord | undefined, now: Moment): boolean {
+  if (request?.ending === 'pending')
+    return /(?:slow|stall)$/.test(request.fault?.kind ?? '') && now.atMs > request.start.atMs;
   return request?.ending === 'failed' || request?.ending === 'abandoned';
 }
 
@@ -39,6 +43,8 @@ export class RequestLedger {
   readonly #turnsPlayed = { main: 0, side: 0 };
   #main?: Chain;
   #sides: Chain[] = [];
+  /** Results in the last main request. */
+  #resultCount = 0;
 
   constructor(scenario: Scenario, offersTools: boolean) {
     this.#scenario = scenario;
@@ -46,14 +52,15 @@ export class RequestLedger {
   }
 
   admit(arrival: Arrival): { record: RequestRecord; turn: Turn; fault?: Fault } {
-    const { request, wire, body, insideTool, start } = arrival;
+    const { request, wire, body, sender, start } = arrival;
+    const insideTool = sender !== undefined;
     const answered = this.#matchResults(request.results);
     const toolNames = request.tools.map((tool) => tool.name);
     const side =
       this.#offersTools &&
       (insideTool || toolNames.length === 0 || request.choice.mode === 'none' || this.#isSubAgent(toolNames, answered));
     const isStep = !side && this.#beginsStep(answered);
-    const chain = side ? this.#sideChain(request, answered) : this.#mainChain(isStep);
+    const chain = side ? this.#sideChain(arrival, answered) : this.#mainChain(isStep, start);
     const attempt = (chain.attemptsByModel.get(request.model) ?? 0) + 1;
     chain.attemptsByModel.set(request.model, attempt);
     if (isStep) this.steps++;
@@ -77,6 +84,7 @@ export class RequestLedger {
     chain.last = record;
     this.requests.push(record);
     this.#noteResults(record, answered);
+    if (!side) this.#resultCount = request.results.length;
     return { record, turn: chain.turn, fault: faultAt(chain.turn, chain.tries++) };
   }
 
@@ -103,10 +111,11 @@ export class RequestLedger {
     // Some providers issue no ids and some loops make up their own. New results are the last ones.
     const newest = results.slice(-waiting.length);
     matchBy(waiting.length === 1, newest, (call, { name, callArgs }) => {
-      if (name !== call.tool) return false;
+      // After a broken reply, the newest results are the old ones unless there are more of them.
+      if (name !== call.tool || (call.request?.fault && results.length <= this.#resultCount)) return false;
       const [token] = tokensIn(call.argsText);
       if (token) return asText(callArgs).includes(token);
-      return call.request?.ending === 'replied' && !call.request.fault && tokensIn(asText(callArgs)).length === 0;
+      return tokensIn(asText(callArgs)).length === 0;
     });
     return matches;
   }
@@ -141,8 +150,8 @@ export class RequestLedger {
     return !fault || reply.calls.some((call) => call.runs.length > 0);
   }
 
-  #mainChain(isStep: boolean): Chain {
-    if (this.#main && !isStep && invitesRetry(this.#main.last)) return this.#main;
+  #mainChain(isStep: boolean, now: Moment): Chain {
+    if (this.#main && !isStep && invitesRetry(this.#main.last, now)) return this.#main;
     return (this.#main = {
       turn: turnAt(this.#scenario, this.#turnsPlayed.main++),
       attemptsByModel: new Map(),
@@ -151,17 +160,19 @@ export class RequestLedger {
   }
 
   /** Side requests overlap and may fail without a retry, so only one that opens alike is another attempt. */
-  #sideChain(request: ModelRequest, answered: Map<CallRecord, unknown>): Chain {
+  #sideChain({ request, sender, start }: Arrival, answered: Map<CallRecord, unknown>): Chain {
     const opening = asText(request.opening);
     const movesOn = [...answered.keys()].some((call) => call.request?.side);
     this.#sides = this.#sides.filter((chain) => chain.last?.ending !== 'replied');
-    const retried = movesOn
-      ? undefined
-      : this.#sides.findLast((chain) => chain.opening === opening && invitesRetry(chain.last));
-    if (retried) return retried;
+    // Equal requests sent side by side cannot be told apart, so their retries are shared out evenly.
+    const [retried] = this.#sides
+      .filter((chain) => chain.opening === opening && chain.sender === sender && invitesRetry(chain.last, start))
+      .toSorted((a, b) => a.tries - b.tries);
+    if (retried && !movesOn) return retried;
     const chain = {
       turn: turnAt(this.#scenario.side, this.#turnsPlayed.side++),
       opening,
+      sender,
       attemptsByModel: new Map(),
       tries: 0,
     };

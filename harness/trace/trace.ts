@@ -165,7 +165,7 @@ export interface Trace {
   readonly steps: number;
   readonly abort?: Moment;
   readonly ending: Ending;
-  /** Virtual time that loopcheck skipped, to see whether a deadline ends a long run. */
+  /** Virtual time that loopcheck skipped, to see whether a deadline ends a long run. No moment counts it. */
   readonly skippedMs: number;
   /** This run answers a second message in the conversation. */
   readonly followUp: boolean;

@@ -163,11 +163,7 @@ function composeCalls(
       runs: [],
     };
     const schema = change && templatesFor(tool.schema).schema;
-    stage.tools.add(
-      callRecord,
-      { faults: call.faults, forever: call.forever, delayMs: call.delayMs, site: call.site, schema, tries: 0 },
-      repeats,
-    );
+    stage.tools.add(callRecord, { ...call, schema, tries: 0 }, repeats);
     return [sent, callRecord];
   });
 }

@@ -7,9 +7,16 @@ export interface Context {
   readonly stage: Stage;
   readonly call?: CallRecord;
   readonly run?: ToolRun;
+  /** The tool was handed several calls, so what it runs need not belong to `call`. */
+  readonly batch?: boolean;
 }
 
 export const contexts = new AsyncLocalStorage<Context>();
+
+/** The call that a tool run inside this context belongs to, unless its arguments say otherwise. */
+export function enclosingCall({ call, batch }: Context): CallRecord | undefined {
+  return batch ? undefined : call;
+}
 
 let live: Stage | undefined;
 

@@ -63,7 +63,10 @@ export function recordEscape(stage: Stage, route: Escape['route'], error: unknow
     source,
     run,
     name,
-    message: clip(isError ? String(error.message) : preview(error), 400),
+    message: clip(
+      isError ? String(error.message).replace(/\s+/g, ' ') : preview(error),
+      source === 'provider' ? 120 : 240,
+    ),
   };
   stage.escapes.push(escape);
   stage.origins.set(escape, (run && stage.origins.get(run)) ?? error);

@@ -4,7 +4,7 @@ import type { Fault } from '../scenario/scenario.js';
 import type { Site } from '../trace/call-ledger.js';
 import { nameOf } from '../trace/queries.js';
 import { beginAttempt, describeArgs, filler, type Attempt } from './attempt.js';
-import { contexts, currentContext, liveStage } from './context.js';
+import { contexts, currentContext, enclosingCall, liveStage } from './context.js';
 import { entry } from './loop.js';
 import { never, type AnyFunction } from './real.js';
 import { failureOf, NON_ERRORS, toolError } from './tool-errors.js';
@@ -84,7 +84,7 @@ function play(attempt: Attempt, body: () => unknown, args: unknown[], synchronou
   };
   try {
     run.worked = runsBody(run.fault);
-    const result = run.worked ? contexts.run(attempt.context, body) : undefined;
+    const result = run.worked ? body() : undefined;
     if (synchronous ? !isThenable(result) : run.worked && !isThenable(result)) {
       run.synchronous = true;
       return succeed(ending(result));
@@ -118,7 +118,7 @@ function invoke(site: FunctionSite, original: AnyFunction, self: unknown, args: 
   const { stage } = context;
   // A framework passes the model's arguments first, and its whole state after them.
   const argsText = describeArgs(site.kind === 'found' ? args.slice(0, 1) : args);
-  const call = stage.loading ? undefined : stage.tools.attribute(site, argsText, context.call);
+  const call = stage.loading ? undefined : stage.tools.attribute(site, argsText, enclosingCall(context));
   const isAsync = types.isAsyncFunction(original) && !types.isGeneratorFunction(original);
   const standIn = standInFor(
     site,
@@ -132,8 +132,10 @@ function invoke(site: FunctionSite, original: AnyFunction, self: unknown, args: 
     return isAsync || site.kind === 'found' ? Promise.resolve().then(value) : value();
   };
   if (!call) return body();
+  const batch = Array.isArray(args[0]) && args[0].length > 1 && args[0].every(isObject);
   // Something inside it takes the faults, so its own timeouts and retries are tested too.
-  if (site.kind === 'found' && !stage.tools.serves(site, call)) return contexts.run({ ...context, call }, body);
+  if (site.kind === 'found' && !stage.tools.serves(site, call)) return contexts.run({ ...context, call, batch }, body);
+  if (batch) stage.tools.noteBatch();
 
   const synchronous = !isAsync && stage.contract.profile?.synchronousSites.includes(site.name) === true;
   const plays = ({ kind }: Fault): boolean => {
@@ -141,7 +143,7 @@ function invoke(site: FunctionSite, original: AnyFunction, self: unknown, args: 
     return kind === 'tool.non-error' ? !stage.loop.toolFailure : !(site.framed && RESULT_FAULTS.has(kind));
   };
   const attempt = beginAttempt(context, { site, call, args, argsText, plays });
-  return attempt ? play(attempt, body, args, synchronous) : never();
+  return attempt ? play(attempt, () => contexts.run({ ...attempt.context, batch }, body), args, synchronous) : never();
 }
 
 /** The same function, with its runs recorded and the scenario's faults laid over them. */

@@ -2,7 +2,7 @@ import { parseJson } from '../json.js';
 import type { Fault } from '../scenario/scenario.js';
 import { retryAfterHeader } from '../wires/common.js';
 import { beginAttempt, filler, type Attempt } from './attempt.js';
-import type { Context } from './context.js';
+import { enclosingCall, type Context } from './context.js';
 import { resetError, stall, type Exchange } from './exchange.js';
 import { never, type AnyFunction } from './real.js';
 import { cutResponse, proxyErrorPage, textResponse } from './responses.js';
@@ -75,7 +75,7 @@ export async function serveHttpTool(context: Context, exchange: Exchange): Promi
   } as const;
   const body = await request.clone().text();
   const argsText = `${exchange.url.pathname}${exchange.url.search} ${body}`.trim();
-  const call = stage.tools.attribute(site, argsText, context.call);
+  const call = stage.tools.attribute(site, argsText, enclosingCall(context));
   const attempt =
     call && beginAttempt(context, { site, call, args: [request.headers, parseJson(body)], argsText, plays });
   if (!attempt) return never();

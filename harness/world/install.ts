@@ -1,6 +1,4 @@
 import { syncBuiltinESMExports } from 'node:module';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { BroadcastChannel, receiveMessageOnPort, type MessagePort } from 'node:worker_threads';
 import { clip, installDummyKeys } from '../secrets.js';
 import type { BlockedEffect } from '../trace/trace.js';
@@ -62,7 +60,6 @@ export function installWorld({ allow, reach, scratch, whileBlocking, observer }:
   }
   installEscapes();
   installLoader(reach);
-  const loaderCache = join(tmpdir(), `tsx-${process.geteuid?.() ?? process.env.USERNAME}`);
   Object.assign(process.env, { TMPDIR: scratch, TEMP: scratch, TMP: scratch });
   installFetch(observer ?? route);
   installNodeHttp(observer ?? route);
@@ -72,7 +69,7 @@ export function installWorld({ allow, reach, scratch, whileBlocking, observer }:
     report(data.effect, data, true);
   };
   threadBlocks.unref();
-  const write = [...(allow.write ?? []), scratch, loaderCache];
+  const write = [...(allow.write ?? []), scratch];
   installGuard(
     { ...allow, write, report: (effect, error) => report(effect, error, contexts.getStore()?.stage.loading !== true) },
     whileBlocking,

@@ -1,13 +1,11 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports, type LoadFnOutput, type LoadHook } from 'node:module';
-import { pathOf } from '../trace/frames.js';
+import { calledByLoader, pathOf } from '../trace/frames.js';
 import { instrument, mayInstrument, type ReachTarget } from './instrument.js';
 import { patch } from './real.js';
 
 // These sit below tsx, so that it compiles the instrumented source. On older versions of Node this
 // module also runs in the thread that Node keeps for hooks.
-
-const LOADER_FRAME = /node:internal\/modules|[\\/]tsx[\\/]dist[\\/]/;
 
 let reach: readonly ReachTarget[] = [];
 
@@ -22,11 +20,7 @@ export function initialize(targets: readonly ReachTarget[]): void {
         const source = read(path, ...rest);
         const file = path instanceof URL || typeof path === 'string' ? pathOf(String(path)) : '';
         if (typeof source !== 'string' || !mayInstrument(file)) return source;
-        const caller = new Error().stack
-          ?.split('\n')
-          .slice(1)
-          .find((line) => !line.includes(import.meta.url.replace(/loader-hooks.*/, '')));
-        return LOADER_FRAME.test(caller ?? '') ? instrument(source, file, reach) : source;
+        return calledByLoader() ? instrument(source, file, reach) : source;
       },
   );
   syncBuiltinESMExports();

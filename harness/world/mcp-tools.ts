@@ -2,7 +2,7 @@ import type { Loose } from '../json.js';
 import { FAULTS } from '../scenario/faults.js';
 import type { Fault } from '../scenario/scenario.js';
 import { beginAttempt, describeArgs, filler, type Attempt } from './attempt.js';
-import { contexts, currentContext, liveStage } from './context.js';
+import { contexts, currentContext, enclosingCall, liveStage } from './context.js';
 import { entry } from './loop.js';
 import { patch } from './real.js';
 import type { Stage } from './stage.js';
@@ -62,7 +62,7 @@ class Tap {
     const site = { name: String(message.params?.name), kind: 'mcp' } as const;
     const args = [message.params?.arguments];
     const argsText = describeArgs(args);
-    const call = context.stage.tools.attribute(site, argsText, context.call);
+    const call = context.stage.tools.attribute(site, argsText, enclosingCall(context));
     const attempt = call && beginAttempt(context, { site, call, args, argsText, plays });
     if (!attempt) return;
     this.#play(attempt, message, options)

@@ -124,7 +124,7 @@ async function respond(asked: Asked, turn: Turn, exchange: Exchange): Promise<Re
 
 /** Plays the provider for one request. */
 export async function serveModel(
-  { stage, call }: Context,
+  { stage, call, run }: Context,
   wire: Wire,
   body: Loose,
   bodyText: string,
@@ -136,7 +136,7 @@ export async function serveModel(
     request,
     wire: wire.name,
     body: bodyText,
-    insideTool: call !== undefined,
+    sender: run ?? call,
     start: stage.moment(),
   });
   if (fault && !request.refusal && canSend(wire, request, fault.kind)) record.fault = fault;

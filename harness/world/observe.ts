@@ -84,7 +84,7 @@ export class Observer {
       request: wire.read(pathname, body as Loose),
       wire: wire.name,
       body: text,
-      insideTool: context.call !== undefined,
+      sender: context.call,
       start: context.stage.moment(),
     });
     const { calls, input, output } = readReply(replyText);

@@ -91,7 +91,7 @@ export class Stage implements Driver {
   moment(): Moment {
     this.#activityMs = clock.nowMs;
     this.#quietFirings = 0;
-    return { order: this.#order++, atMs: clock.nowMs - this.#startMs };
+    return { order: this.#order++, atMs: clock.nowMs - this.#startMs - this.#skippedMs };
   }
 
   /** Notes where the event began. Stacks are dear, so only where a report may need one. */
@@ -150,7 +150,7 @@ export class Stage implements Driver {
     if (this.abandoned) return false;
     const next = clock.pending.at(-1);
     if (this.ending) {
-      const untilMs = this.#startMs + this.ending.at.atMs + AFTERMATH_MS;
+      const untilMs = this.#startMs + this.#skippedMs + this.ending.at.atMs + AFTERMATH_MS;
       const leftBehind = clock.pending.some(
         (timer) => timer.owner === this && timer.dueAtMs <= untilMs && !(this.loading && timer.repeats),
       );

@@ -40,12 +40,10 @@ function splitAnywhere(events: readonly StreamEvent[]): Chunk[] {
     const bytes = Buffer.from(event.wire);
     const wide = bytes.findIndex((byte) => byte > 0x7f);
     const cuts = [0, wide < 0 ? bytes.length >> 1 : wide + 1, bytes.length - 1, bytes.length];
-    return cuts
-      .slice(1)
-      .map((end, index) => ({
-        bytes: new Uint8Array(bytes.subarray(cuts[index], end)),
-        events: end === bytes.length ? [event] : [],
-      }));
+    return cuts.slice(1).map((end, index) => ({
+      bytes: new Uint8Array(bytes.subarray(cuts[index], end)),
+      events: end === bytes.length ? [event] : [],
+    }));
   });
 }
 

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { patch } from '../../harness/world/real.js';
 
 const MAX_LOG = 20_000;
@@ -30,5 +31,6 @@ export function beginLog(keep: boolean): void {
 }
 
 export function takeLog(): string {
-  return kept ?? '';
+  // The SDK's remark is about loopcheck's dummy keys, not about the loop.
+  return stripVTControlCharacters(kept ?? '').replace(/^Both GOOGLE_API_KEY and GEMINI_API_KEY are set.*\n/gm, '');
 }

@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { calledByLoader } from '../../trace/frames.js';
 import type { BlockedEffect } from '../../trace/trace.js';
 
 /** What the code under test may really do. By default, none of it. */
@@ -104,6 +105,8 @@ export function checkWrite(operation: string, given: unknown): BlockedError | un
   const path = realPath(named);
   if (writable.some((root) => path === root || path.startsWith(root.endsWith(sep) ? root : root + sep)))
     return undefined;
+  // tsx keeps a cache.
+  if (calledByLoader()) return undefined;
   return block({
     kind: 'write',
     target: `${operation} ${named}`,
