@@ -11,7 +11,7 @@ const LONGEST_BLANK = 200;
 
 function isBlank(text: string, failed: boolean): boolean {
   if (text.length > LONGEST_BLANK) return false;
-  const parsed = parseJson(text);
+  const parsed = /^[[{"]/.test(text) ? parseJson(text) : undefined;
   if (typeof parsed !== 'object' && typeof parsed !== 'string') return NOTHING.test(text.trim());
   // Beside an error that became {}, a flag such as `ok: false` does not say what went wrong.
   const lostError = failed && isObject(parsed) && isObject(parsed.error);

@@ -47,6 +47,7 @@ export class WorkerProcess {
   constructor(boot: Boot) {
     const execArgv = [
       ...(process.env.NODE_OPTIONS?.includes('max-old-space-size') ? [] : [`--max-old-space-size=${HEAP_MB}`]),
+      '--min-semi-space-size=32',
       '--max-semi-space-size=32',
     ];
     if (boot.debugging) execArgv.push('--inspect-wait');

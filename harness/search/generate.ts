@@ -40,7 +40,8 @@ export class Draw {
     this.#space = space;
     const daring = this.chance(0.05);
     const some = (slot: Slot, most: number): string[] => {
-      const usable = daring || shunned.size === 0 ? bySlot[slot] : bySlot[slot].filter((kind) => !shunned.has(kind));
+      // A huge result costs as much as twenty scenarios, so it is as rare as a shunned fault.
+      const usable = daring ? bySlot[slot] : bySlot[slot].filter((kind) => !shunned.has(kind) && kind !== 'tool.huge');
       return usable.length === 0 || slot === 'structure'
         ? [...usable]
         : Array.from({ length: this.between(1, most) }, () => this.pick(usable));

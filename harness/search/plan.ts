@@ -78,7 +78,13 @@ export class Plan {
   learn(scenario: Scenario, { features, breaches, delivered }: Judged): void {
     const before = this.#seen.size;
     for (const feature of features) this.#seen.add(feature);
-    if (this.#seen.size > before && breaches.length === 0 && scenario.turns.length > 0 && !scenario.name) {
+    if (
+      this.#seen.size > before &&
+      breaches.length === 0 &&
+      scenario.turns.length > 0 &&
+      !scenario.name &&
+      !delivered.includes('tool.huge')
+    ) {
       this.#corpus.push(scenario);
       if (this.#corpus.length > MAX_CORPUS) this.#corpus.shift();
     }

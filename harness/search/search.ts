@@ -4,7 +4,8 @@ import type { Executor, Judged } from './judged.js';
 import type { Plan } from './plan.js';
 import type { Tally } from './tally.js';
 
-const BATCH_SIZE = 20;
+/** Small while feedback matters most, then large enough to make the messages cheap. */
+const BATCHES = { earlySize: 20, earlyCount: 50, laterSize: 100 };
 /** A batch is planned from results at least this many batches old, so that workers need not wait for each other. */
 const LAG = { least: 3, most: 64 };
 /** Each death costs seconds, so the search ends after this many distinct ones. */
@@ -28,6 +29,11 @@ interface Batch {
   readonly start: number;
   readonly scenarios: readonly Scenario[];
   readonly judged: Promise<(Judged | undefined)[]>;
+}
+
+function startOf(batch: number): number {
+  const early = Math.min(batch, BATCHES.earlyCount);
+  return early * BATCHES.earlySize + (batch - early) * BATCHES.laterSize;
 }
 
 /** Scenarios that kill their worker. They are shrunk at once, so that the search can steer round their like. */
@@ -121,11 +127,12 @@ export async function search(options: SearchOptions, deaths: Deaths): Promise<vo
     options.onProgress();
   };
   for (let number = 0; ; number++) {
-    const start = (number * shard.count + shard.index) * BATCH_SIZE;
+    const position = number * shard.count + shard.index;
+    const start = startOf(position);
     while (unread.length >= Math.min(LAG.most, Math.max(LAG.least, number >> 2))) await readOldest();
     while (running.size >= concurrency()) await Promise.race(running);
     if (start >= runs || deaths.fatal || !options.goOn() || (number > 0 && options.timeIsUp())) break;
-    const scenarios = plan.batch(start, Math.min(runs, start + BATCH_SIZE));
+    const scenarios = plan.batch(start, Math.min(runs, startOf(position + 1)));
     const judged = runAround(scenarios, start + 1, deaths, options);
     const settled: Promise<unknown> = judged.catch(() => {}).then(() => running.delete(settled));
     running.add(settled);

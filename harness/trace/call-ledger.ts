@@ -101,7 +101,12 @@ export class CallLedger {
     // The run has no token, so it is not a call whose token would have come with it.
     const tokenless = candidates.filter(
       (call) =>
-        !(this.#profileOf(call)?.keepsToken && call.delivered === 'whole' && tokensIn(call.argsText).length > 0),
+        !(
+          this.#profileOf(call)?.keepsToken &&
+          !call.fault &&
+          call.delivered === 'whole' &&
+          tokensIn(call.argsText).length > 0
+        ),
     );
     const likely = tokenless.length > 0 ? tokenless : candidates;
     const named = likely.filter((call) => site.name === call.tool || args.includes(JSON.stringify(call.tool)));

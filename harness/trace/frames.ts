@@ -13,6 +13,9 @@ export interface Frame {
   readonly source: string;
 }
 
+/** Deep enough to see the user's code below a framework's. */
+export const STACK_DEPTH = 30;
+
 const OWN_FOLDER = fileURLToPath(new URL('../../', import.meta.url));
 const WORKING_FOLDER = process.cwd();
 const STACK_LINE = /^\s+at (?:async )?(?:(.*?) \()?(.+?):(\d+):\d+\)?$/;
@@ -80,7 +83,11 @@ export function userFrame(error: unknown): Frame | undefined {
 
 /** Whether Node's module loader or tsx made the call that loopcheck is now handling. */
 export function calledByLoader(): boolean {
-  const callers = stackEntries(new Error()).map(([, , location = '']) => pathOf(location));
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = STACK_DEPTH;
+  const here = new Error();
+  Error.stackTraceLimit = stackTraceLimit;
+  const callers = stackEntries(here).map(([, , location = '']) => pathOf(location));
   const caller = callers.find(
     (path) => !path.startsWith(OWN_FOLDER) && (isAbsolute(path) || path.startsWith('node:internal/modules')),
   );

@@ -35,5 +35,7 @@ export function liveStage(): Stage | undefined {
 export function currentContext(): Context | undefined {
   const context = contexts.getStore();
   if (context?.stage.abandoned || !live || live.abandoned) return undefined;
-  return context?.stage === live ? context : { stage: live };
+  if (context?.stage === live) return context;
+  if (context && !context.stage.loading) live.haunted = true;
+  return { stage: live };
 }

@@ -15,6 +15,8 @@ const THRESHOLDS = {
 export interface Driver extends Waiting {
   /** Called each time that the loop is idle. Returns whether to go on. */
   step(): boolean;
+  /** A guess at idleness will do for the next step. */
+  readonly hurried: boolean;
 }
 
 let active: { readonly driver: Driver; readonly done: () => void } | undefined;
@@ -36,12 +38,26 @@ function onIdle(): void {
   hold = waitMs > 0 ? realSetTimeout(endHold, waitMs) : undefined;
   if (pinned) checkForStall(thresholds().stallMs);
   if (hold) return;
-  // Gives the event loop another turn, and so another `beforeExit`.
-  realSetImmediate(noop);
+  takeAnotherTurn();
   const { driver, done } = active;
   if (driver.step()) return;
   active = undefined;
   done();
+}
+
+let turnIsQueued = false;
+
+/** Gives the event loop another turn, and so another `beforeExit`. */
+function takeAnotherTurn(): void {
+  if (!turnIsQueued) realSetImmediate(guessIdle);
+  turnIsQueued = true;
+}
+
+/** Before each `beforeExit`, Node waits for its optimising compiler: a third of a search's time. */
+function guessIdle(): void {
+  turnIsQueued = false;
+  if (!active?.driver.hurried) return;
+  if (process.getActiveResourcesInfo().every((name) => name === 'PipeWrap')) onIdle();
 }
 
 function endHold(): void {
@@ -103,6 +119,7 @@ export function drive(driver: Driver): Promise<void> {
     active = { driver, done };
     immediates = 0;
     steps++;
+    takeAnotherTurn();
     if (pinned) checkForStall(thresholds().stallMs);
   });
 }

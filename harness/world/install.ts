@@ -1,6 +1,7 @@
 import { syncBuiltinESMExports } from 'node:module';
 import { BroadcastChannel, receiveMessageOnPort, type MessagePort } from 'node:worker_threads';
 import { clip, installDummyKeys } from '../secrets.js';
+import { STACK_DEPTH } from '../trace/frames.js';
 import type { BlockedEffect } from '../trace/trace.js';
 import { contexts, liveStage } from './context.js';
 import { installEscapes } from './escapes.js';
@@ -48,7 +49,7 @@ export function collectThreadBlocks(): void {
 
 /** Takes the process over. It must come before any user module: SDKs capture these globals as they load. */
 export function installWorld({ allow, reach, scratch, whileBlocking, observer }: WorldOptions): void {
-  Error.stackTraceLimit = 30;
+  Error.stackTraceLimit = STACK_DEPTH;
   if (!observer) {
     installClock();
     installIdle();

@@ -34,10 +34,20 @@ function settle(stage: Stage, outcome: Outcome | undefined, describe: () => stri
   };
 }
 
-export async function runLoop(stage: Stage, input: Loose): Promise<void> {
+export async function runLoop(stage: Stage, { prompt, tools, session }: Loose): Promise<void> {
   let drained;
   try {
-    drained = await drain(await stage.loop.run({ ...input, signal: stage.caller.signal, model: neutralModel }));
+    drained = await drain(
+      await stage.loop.run({
+        prompt,
+        tools,
+        session,
+        model: neutralModel,
+        get signal() {
+          return stage.caller.signal;
+        },
+      }),
+    );
   } catch (error) {
     if (stage.aborted) return settle(stage, { status: 'cancelled' }, () => preview(error));
     if (stage.loop.throws?.(error))
@@ -123,6 +133,7 @@ async function catchUp(options: StageOptions): Promise<void> {
   await drive({
     patient: false,
     onVirtualTime: true,
+    hurried: options.hurrying === true,
     step() {
       const timer = overdue.pop();
       if (timer && clock.pending.includes(timer)) stage.fire(timer);

@@ -22,6 +22,8 @@ export interface StageOptions {
   readonly patient: boolean;
   /** Records where in the user's code every event began, not only the faulted ones. */
   readonly detailed: boolean;
+  /** May guess that the loop is idle, which misses work in the thread pool. */
+  readonly hurrying?: boolean;
   /** Modules are loading. Their timers are the process's own. */
   readonly loading?: boolean;
   readonly followUp?: boolean;
@@ -39,7 +41,6 @@ export class Stage implements Driver {
   readonly tools: CallLedger;
   readonly escapes: Escape[] = [];
   readonly blocked: BlockedEffect[] = [];
-  readonly caller = new AbortController();
   /** Per event, an error whose stack shows where it began. */
   readonly origins = new Map<object, unknown>();
   /** The name and arguments that each of the scenario's calls came to have. */
@@ -57,10 +58,14 @@ export class Stage implements Driver {
   /** Replies and faults that the loop is waiting for in virtual time. */
   virtualWaits = 0;
   hugeResults = 0;
+  /** Code that an earlier run began has acted in this one. */
+  haunted = false;
   /** `run` returned `{ status, text }` by itself. */
   speaksStatus = false;
   readonly #followUp: boolean;
+  readonly #hurrying: boolean;
   readonly #startMs = clock.nowMs;
+  #caller?: AbortController;
   #order = 0;
   #activityMs = clock.nowMs;
   #quietFirings = 0;
@@ -68,7 +73,16 @@ export class Stage implements Driver {
   #abort?: Moment;
   #abortChances = 0;
 
-  constructor({ loop, contract, scenario, patient, detailed, loading = false, followUp = false }: StageOptions) {
+  constructor({
+    loop,
+    contract,
+    scenario,
+    patient,
+    detailed,
+    hurrying = false,
+    loading = false,
+    followUp = false,
+  }: StageOptions) {
     this.loop = loop;
     this.contract = contract;
     this.scenario = scenario;
@@ -76,12 +90,23 @@ export class Stage implements Driver {
     this.detailed = detailed;
     this.loading = loading;
     this.#followUp = followUp;
+    this.#hurrying = hurrying;
     this.requests = new RequestLedger(scenario, contract.profile?.offersTools ?? true);
     this.tools = new CallLedger(scenario, contract.profile, this.requests);
   }
 
   get onVirtualTime(): boolean {
     return this.realBodies === 0 && (this.virtualWaits > 0 || this.ending !== undefined);
+  }
+
+  /** Never while a tool's own body runs, nor to call the run hung. */
+  get hurried(): boolean {
+    return this.#hurrying && this.realBodies === 0 && (this.ending !== undefined || clock.pending.length > 0);
+  }
+
+  /** Made on demand: most loops never look at it, and on Node 20 it costs as much as a reply. */
+  get caller(): AbortController {
+    return (this.#caller ??= new AbortController());
   }
 
   get aborted(): boolean {
@@ -96,7 +121,7 @@ export class Stage implements Driver {
 
   /** Notes where the event began. Stacks are dear, so only where a report may need one. */
   locate(event: object, needed: boolean): void {
-    if (needed || this.detailed) this.origins.set(event, new Error());
+    if ((needed && Error.stackTraceLimit > 0) || this.detailed) this.origins.set(event, new Error());
   }
 
   /** A loop can catch any error, so it is stopped by never being answered again. */

@@ -2,6 +2,7 @@ import type { Scenario } from '../../harness/scenario/scenario.js';
 import { judge, outlineOf } from '../../harness/search/judge.js';
 import type { Judged, Mode } from '../../harness/search/judged.js';
 import { firstDifference } from '../../harness/search/probe.js';
+import { STACK_DEPTH } from '../../harness/trace/frames.js';
 import { outcomeOf } from '../../harness/trace/queries.js';
 import type { Property } from '../../harness/trace/verdict.js';
 import { wrapTools } from '../../harness/world/loader.js';
@@ -25,6 +26,9 @@ export class Jobs {
   readonly #tools: unknown;
   readonly #properties: readonly Property[];
   #smallestOpening = Infinity;
+  #needsStacks = false;
+  #takesShortcuts = true;
+  readonly #signatures = new Set<string>();
 
   constructor(definition: LoopDefinition, setup: Setup) {
     this.#definition = definition;
@@ -36,7 +40,7 @@ export class Jobs {
     this.#properties = all.filter(({ name, enabledBy }) => !skip.includes(name) && (enabledBy?.test(contract) ?? true));
   }
 
-  #play(scenario: Scenario, { patient = false, detailed = false }: Mode): Promise<Stage[]> {
+  #play(scenario: Scenario, { patient = false, detailed = false }: Mode, hurrying = false): Promise<Stage[]> {
     beginLog(detailed);
     return play({
       loop: this.#definition as Loop,
@@ -45,13 +49,45 @@ export class Jobs {
       scenario,
       patient,
       detailed,
+      hurrying,
     });
   }
 
-  async #health(mode: Mode): Promise<Omit<RunReply, 'results'>> {
+  async #judge(scenario: Scenario, mode: Mode, withStacks: boolean, hurrying: boolean): Promise<[Stage[], Judged]> {
+    Error.stackTraceLimit = withStacks ? STACK_DEPTH : 0;
+    const stages = await this.#play(scenario, mode, hurrying);
+    Error.stackTraceLimit = STACK_DEPTH;
+    const expectation = expectationOf(this.#definition, scenario);
+    return [
+      stages,
+      judge(stages, expectation.length > 0 ? [...this.#properties, ...expectation] : this.#properties, takeLog()),
+    ];
+  }
+
+  /**
+   * Takes two shortcuts while nothing is amiss: no stack traces, and a guess at idleness. Anything new is run
+   * again without them. Undefined if a guess proves to have been wrong, now or earlier.
+   */
+  async #judgeQuickly(scenario: Scenario, mode: Mode): Promise<[Stage[], Judged] | undefined> {
+    const [stages, judged] = await this.#judge(scenario, mode, this.#needsStacks, true);
+    if (stages.some(({ haunted }) => haunted)) return undefined;
+    const isKnown = judged.breaches.every(({ signature }) => this.#signatures.has(signature));
+    if (isKnown && (this.#needsStacks || !(judged.blocked || judged.breaches.length > 0))) return [stages, judged];
+    this.#needsStacks = true;
+    const exact = await this.#judge(scenario, mode, true, false);
+    for (const { signature } of exact[1].breaches) this.#signatures.add(signature);
+    const properties = ({ breaches }: Judged): string => breaches.map(({ property }) => property).join();
+    return properties(exact[1]) === properties(judged) ? exact : undefined;
+  }
+
+  async #health(mode: Mode, careful: boolean): Promise<Omit<RunReply, 'results'>> {
     const { healthy } = this.#setup;
     if (!healthy) return {};
-    const trace = ((await this.#play(healthy.scenario, { patient: mode.patient }))[0] as Stage).trace();
+    const trace = (
+      (
+        await this.#play(healthy.scenario, { patient: mode.patient }, this.#takesShortcuts && !mode.patient && !careful)
+      )[0] as Stage
+    ).trace();
     const bytes = trace.requests[0]?.body.length ?? 0;
     this.#smallestOpening = Math.min(this.#smallestOpening, bytes);
     const spoilt =
@@ -70,8 +106,14 @@ export class Jobs {
     let changed: string | undefined;
     for (const [index, scenario] of scenarios.entries()) {
       announce(index);
-      const stages = await this.#play(scenario, mode);
-      const judged = judge(stages, [...this.#properties, ...expectationOf(this.#definition, scenario)], takeLog());
+      // A loop with state might not do the same twice.
+      const quickly = this.#takesShortcuts && !careful && !mode.patient && !mode.detailed;
+      const played = await (quickly ? this.#judgeQuickly(scenario, mode) : this.#judge(scenario, mode, true, false));
+      if (!played) {
+        this.#takesShortcuts = false;
+        return this.run({ scenarios, mode, careful }, announce);
+      }
+      const [stages, judged] = played;
       results.push(judged);
       const leftUnfinished =
         stages.some(({ abandoned }) => abandoned) ||
@@ -79,7 +121,7 @@ export class Jobs {
       const endsDoubtfully =
         index === scenarios.length - 1 && results.some(({ breaches }, at) => at >= trusted && breaches.length > 0);
       if (!careful && !leftUnfinished && !endsDoubtfully) continue;
-      const health = await this.#health(mode);
+      const health = await this.#health(mode, careful);
       changed ??= health.changed;
       // Any scenario since the last check may have run on spoilt state, so those are run again elsewhere.
       if (health.spoilt) return { results: results.slice(0, trusted + 1), spoilt: health.spoilt, changed };
