@@ -1,13 +1,12 @@
 import { availableParallelism } from 'node:os';
 import type { Arbitrary } from 'fast-check';
 import { NoVerdictError } from '../harness/no-verdict.js';
-import { FAULTS } from '../harness/scenario/faults.js';
 import { faultKinds, type Scenario } from '../harness/scenario/scenario.js';
 import { confirm, type Confirmed } from '../harness/search/confirm.js';
 import { Plan } from '../harness/search/plan.js';
 import type { Failure, LoopResult } from '../harness/search/results.js';
 import { Deaths, runAround, search } from '../harness/search/search.js';
-import { spaceFor, type Space } from '../harness/search/space.js';
+import type { Space } from '../harness/search/space.js';
 import { Tally } from '../harness/search/tally.js';
 import { acceptedFor } from './baseline.js';
 import type { Settings } from './definition.js';
@@ -15,6 +14,7 @@ import { notesOn, untestedTools, whyNoVerdict } from './notes.js';
 import { withLoop, type OpenLoop } from './open.js';
 import { saveFailure, savedScenarios } from './saved-failures.js';
 import { durationMs, parseWith, settingsSchema } from './schemas.js';
+import { spaceOf } from './space-of.js';
 import { startLoop, type Started } from './start.js';
 import { suggest } from './suggest.js';
 
@@ -52,22 +52,6 @@ export interface Checked {
 
 /** Unlike `performance.now`, test runners' fake timers leave it alone. */
 const nowMs = (): number => process.uptime() * 1000;
-
-function faultSkipper(globs: readonly string[], known: readonly string[]): (kind: string) => boolean {
-  const patterns = globs.map((glob) => {
-    const pattern = new RegExp(
-      `^${glob
-        .split('*')
-        .map((part) => part.replace(/\W/g, '\\$&'))
-        .join('.*')}$`,
-    );
-    if (known.some((kind) => pattern.test(kind))) return pattern;
-    throw new NoVerdictError(
-      `No fault matches "${glob}". ${suggest(glob, [...known, ...known.map((kind) => kind.replace(/\..*/, '.*'))], '`loopcheck list` names them.')}`,
-    );
-  });
-  return (kind) => patterns.some((pattern) => pattern.test(kind));
-}
 
 /** The loop file's own scenarios. One that cannot be played as written would pass for nothing. */
 async function fixedScenarios({ shape, pool }: OpenLoop, known: readonly string[]): Promise<Scenario[]> {
@@ -124,28 +108,23 @@ async function runSearch(
 }
 
 async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<LoopResult> {
-  const { file, boot, shape, settings, pool, probed } = loop;
+  const { file, boot, settings, pool, probed } = loop;
   const { contract } = pool.setup;
   const notes: string[] = [];
-  const customFaults = Object.keys(shape.faults ?? {});
-  const known = [...Object.keys(FAULTS), ...customFaults];
-  const skips = faultSkipper(settings.skipFault ?? [], known);
-  const usable = (scenario: Scenario): boolean =>
-    faultKinds(scenario).every((kind) => known.includes(kind) && !skips(kind));
-  const space = spaceFor(contract, probed.profile, {
-    gateway: shape.gateway === true,
-    conversation: shape.conversation === true,
-    wrapped: Object.keys(shape.tools ?? {}).length + 2 * boot.reach.length + (shape.handlers?.length ?? 0),
-    customFaults,
-    skips,
-  });
+  const { space, known, skips } = spaceOf(loop);
+  const usable = (scenario: Scenario): boolean => !faultKinds(scenario).some(skips);
   const seed = settings.seed ?? (process.env.CI || settings.shard ? CI_SEED : Math.floor(Math.random() * 2 ** 31));
   const baseline = await acceptedFor(boot.file, boot.cwd, settings.baseline);
   const opening = [...probed.scenarios.filter(usable), ...(await fixedScenarios(loop, known))];
   const tally = new Tally(loop.properties, space.kinds);
   tally.noteBlocks(loop.blockedAtLoad);
   const deaths = new Deaths();
-  const running = { executor: pool, patient: probed.needsPatience, goOn: () => !options.signal?.aborted };
+  const running = {
+    executor: pool,
+    kinds: space.kinds,
+    patient: probed.needsPatience,
+    goOn: () => !options.signal?.aborted,
+  };
 
   // A saved failure must not bring back a fault that the loop file has since switched off.
   const inSpace = (scenario: Scenario): boolean =>

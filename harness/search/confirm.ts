@@ -15,6 +15,8 @@ export type Confirmed = Omit<Failure, 'savedAs'>;
 export interface Confirming {
   readonly executor: Executor;
   readonly patient: boolean;
+  /** The fault kinds that one fault may be exchanged for, to do the work of two. */
+  readonly kinds: readonly string[];
   /** False once the user has interrupted: what was found is then reported as it is. */
   readonly goOn: () => boolean;
 }
@@ -31,6 +33,7 @@ function shrinkWith(
   example: Example,
   breach: Breach,
   goOn: () => boolean,
+  inPlay: readonly string[],
   allFresh: boolean,
 ): Promise<Shrunk> {
   let [trials, costly] = [0, 0];
@@ -47,27 +50,28 @@ function shrinkWith(
   return shrink(
     example.scenario,
     attempt,
+    inPlay,
     () => goOn() && costly < MAX_COSTLY_TRIALS && trials < (allFresh ? MAX_COSTLY_TRIALS * 3 : MAX_TRIALS),
   );
 }
 
 /** Shrinks what was sighted and reruns it in a fresh worker. Undefined if it happens only after other scenarios. */
 export async function confirm(
-  { breach, examples, triggers }: Sighting,
-  { executor, patient, goOn }: Confirming,
+  { breach, firstRun, examples, triggers }: Sighting,
+  { executor, patient, goOn, kinds: inPlay }: Confirming,
 ): Promise<Confirmed | undefined> {
   const fresh = (scenario: Scenario): Promise<Judged> => executor.runFresh(scenario, CONFIRMING);
   for (const example of examples) {
     const quickly = async (candidate: Scenario): Promise<Judged> =>
       (await executor.run([candidate], { patient, hasty: example.lethal }))[0] as Judged;
-    let shrunk = await shrinkWith(quickly, example, breach, goOn, false);
+    let shrunk = await shrinkWith(quickly, example, breach, goOn, inPlay, false);
     let judged = await fresh(shrunk.scenario);
     if (!matching(judged, breach, example.lethal)) {
       executor.distrustState();
       // Shrinking may have leaned on state that earlier scenarios left, so it starts over without any.
       if (shrunk.scenario === example.scenario || !matching(await fresh(example.scenario), breach, example.lethal))
         continue;
-      shrunk = await shrinkWith(fresh, example, breach, goOn, true);
+      shrunk = await shrinkWith(fresh, example, breach, goOn, [], true);
       judged = await fresh(shrunk.scenario);
     }
     const seen = matching(judged, breach, example.lethal);
@@ -79,7 +83,7 @@ export async function confirm(
       signature: seen.signature,
       fix: seen.fix,
       frame: seen.frame,
-      foundAtRun: example.run,
+      foundAtRun: firstRun,
       faults: kinds.length,
       ...renumberTokens({
         scenario: judged.detail?.pinned ?? shrunk.scenario,

@@ -27,6 +27,7 @@ export class Draw {
   readonly #random: Random;
   readonly #space: Space;
   readonly #kinds: Readonly<Record<Slot, readonly string[]>>;
+  readonly #retried: Readonly<Record<'tool' | 'request', readonly string[]>>;
   readonly #rates: Readonly<Record<Slot | 'style' | 'edge', number>>;
 
   /** Kinds in `shunned` nearly always end in a failure that is known, and would hide what lies behind them. */
@@ -53,6 +54,9 @@ export class Draw {
       reply: some('reply', 2),
       structure: some('structure', 0),
     };
+    const retried = (slot: Slot): string[] =>
+      bySlot[slot].filter((kind) => specOf(kind).nature === 'transient' && !shunned.has(kind));
+    this.#retried = { tool: retried('tool'), request: retried('request') };
     const harmless = this.chance(0.12);
     const rate = (slot: Slot, ...choices: number[]): number =>
       harmless || this.#kinds[slot].length === 0 ? 0 : this.pick(choices);
@@ -83,8 +87,8 @@ export class Draw {
     return this.#rates.structure > 0 && this.#kinds.structure.includes(kind) && this.chance(probability);
   }
 
-  fault(slot: Slot): Fault {
-    const fault: Writable<Fault> = { kind: this.pick(this.#kinds[slot]) };
+  fault(slot: Slot, kinds = this.#kinds[slot]): Fault {
+    const fault: Writable<Fault> = { kind: this.pick(kinds) };
     const variant = this.between(0, (specOf(fault.kind).variants ?? 1) - 1);
     const retryAfterMs = fault.kind.endsWith('.rate-limit') ? this.pick(RETRY_AFTERS_MS) : undefined;
     if (variant > 0) fault.variant = variant;
@@ -99,12 +103,15 @@ export class Draw {
     if (this.#kinds[slot].length === 0 || !this.chance(rate)) return {};
     const cap = slot === 'tool' ? this.#space.toolAttempts : this.#space.modelAttempts;
     const shape = this.between(0, 9);
-    const burst = (): Fault => ({ ...this.fault(slot), times: Math.max(1, cap + this.pick([-1, -1, 0])) });
+    // Only a fault that the loop retries lets the next one in a schedule be met.
+    const retried = (): Fault =>
+      this.#retried[slot].length > 0 && this.chance(0.7) ? this.fault(slot, this.#retried[slot]) : this.fault(slot);
+    const burst = (): Fault => ({ ...retried(), times: Math.max(1, cap + this.pick([-1, -1, 0])) });
     if (shape < 4) return { faults: [this.fault(slot)] };
     if (shape < 6) return { faults: [burst()] };
     if (shape < 7) return { faults: [this.fault(slot)], forever: true };
     if (shape < 8) return { faults: [burst(), this.fault(slot)] };
-    const faults = Array.from({ length: this.between(2, 3) }, () => this.fault(slot));
+    const faults = Array.from({ length: this.between(2, 3) }, retried);
     return shape < 9 ? { faults } : { faults, forever: true };
   }
 

@@ -69,8 +69,13 @@ export class Deaths {
         this.#triggers.push(faultKinds(scenario));
         return;
       }
-      const sighting = { breach, examples: [{ scenario, run, lethal: true }], triggers: new Set<string>() };
-      const failure = await confirm(sighting, { executor, patient: false, goOn });
+      const sighting = {
+        breach,
+        firstRun: run,
+        examples: [{ scenario, faults: faultKinds(scenario).length, lethal: true }],
+        triggers: new Set<string>(),
+      };
+      const failure = await confirm(sighting, { executor, patient: false, goOn, kinds: [] });
       if (!failure) this.falseAlarm = true;
       else {
         if (!this.confirmed.has(failure.signature)) this.confirmed.set(failure.signature, failure);

@@ -1,5 +1,9 @@
-import type { Scenario } from '../scenario/scenario.js';
-import { simpler } from './simpler.js';
+import { specOf } from '../scenario/faults.js';
+import { faultKinds, type Fault, type Scenario } from '../scenario/scenario.js';
+import { simpler, type Step } from './simpler.js';
+import { formsIn } from './sweep.js';
+
+const MOST_FAULTS_TO_EXCHANGE = 3;
 
 /** What a candidate did: the same failure, no failure at all, or something else. */
 export type Trial = 'same' | 'passes' | 'other';
@@ -16,10 +20,35 @@ export interface Shrunk {
   readonly passes: readonly NearestPass[];
 }
 
+/** The scenario with one of its faults exchanged for another, in every way. */
+function* exchanges(scenario: Scenario, kinds: readonly string[]): Generator<Scenario> {
+  const faults: Fault[] = [];
+  JSON.stringify(scenario, (key, value) => (key === 'faults' && faults.push(...value), value));
+  for (const fault of faults) {
+    for (const form of formsIn({ kinds }, specOf(fault.kind).slot)) {
+      yield JSON.parse(
+        JSON.stringify(scenario, (_key, value) => (value === fault ? { ...form, times: fault.times } : value)),
+      );
+    }
+  }
+}
+
+/** As a last resort: one fault fewer, with another exchanged for a kind that may do the work of both. */
+function* candidates(scenario: Scenario, kinds: readonly string[]): Generator<Step<Scenario>> {
+  yield* simpler(scenario);
+  const faults = faultKinds(scenario).length;
+  if (faults < 2 || faults > MOST_FAULTS_TO_EXCHANGE) return;
+  for (const [fewer, change] of simpler(scenario)) {
+    if (change && faultKinds(fewer).length === faults - 1)
+      for (const exchanged of exchanges(fewer, kinds)) yield [exchanged, ''];
+  }
+}
+
 /** Simplifies the scenario until no single change keeps the same failure, or `goOn` says to stop. */
 export async function shrink(
   start: Scenario,
   attempt: (candidate: Scenario) => Promise<Trial>,
+  kinds: readonly string[] = [],
   goOn: () => boolean = () => true,
 ): Promise<Shrunk> {
   const trials = new Map<string, Trial>([[JSON.stringify(start), 'other']]);
@@ -30,7 +59,7 @@ export async function shrink(
     let position = 0;
     let improved = false;
     passes = [];
-    for (const [candidate, change] of simpler(best)) {
+    for (const [candidate, change] of candidates(best, kinds)) {
       if (position++ < resumeAt) continue;
       if (!goOn()) return { scenario: best, passes };
       const key = JSON.stringify(candidate);

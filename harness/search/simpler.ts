@@ -172,6 +172,9 @@ export function* simpler(named: Scenario): Generator<Step<Scenario>> {
     yield [candidate, change];
     // The abort counts moments, so removing one before it moves it.
     for (const earlier of earlierAborts) yield [{ ...candidate, abort: earlier }, ''];
+    // A back-off needs a fault before it; another moment may do without.
+    if (abort?.during !== 'back-off' || !change) continue;
+    for (const during of ['tool', 'request'] as const) yield [{ ...candidate, abort: { during } }, ''];
   }
   if (side) yield* inside(simplerScript(side), (script) => ({ ...scenario, side: script }));
   if (direct) {

@@ -11,12 +11,13 @@ import {
 import { kindsIn, type Space } from './space.js';
 
 const CALL: Call = { tool: 0 };
-const HEALTHY: Turn = { calls: [CALL] };
 /** Past this cap, a sweep of the last step would cost more than the rest of the search. */
 const LONGEST_SWEPT_CAP = 25;
+/** Far enough into a stream to fall inside each of two calls, and after both. */
+const STREAM_POSITIONS = [0.4, 0.75, 1, 0.6];
 
 /** Every form of every kind in the slot, the plain forms first. */
-function formsIn(space: Space, slot: Slot): Fault[] {
+export function formsIn(space: Pick<Space, 'kinds'>, slot: Slot): Fault[] {
   const forms = kindsIn(space, slot).flatMap((kind): Fault[] => {
     if (kind.endsWith('.rate-limit')) return [{ kind }, { kind, retryAfterMs: 7000 }, { kind, retryAfterMs: 90_000 }];
     const variants = Array.from({ length: specOf(kind).variants ?? 1 }, (_, variant) =>
@@ -24,12 +25,17 @@ function formsIn(space: Space, slot: Slot): Fault[] {
     );
     return kind.endsWith('.slow') ? variants.map((fault) => ({ ...fault, delayMs: 130_000 })) : variants;
   });
-  return forms.toSorted((a, b) => Number('variant' in a) - Number('variant' in b));
+  const isPlain = (fault: Fault): number => Number(fault.variant === undefined && fault.retryAfterMs === undefined);
+  return forms.toSorted((a, b) => isPlain(b) - isPlain(a));
 }
 
-const once = (fault: Fault): Schedule => ({ faults: [fault] });
-const always = (fault: Fault): Schedule => ({ faults: [fault], forever: true });
+const once = (...faults: (Fault | undefined)[]): Schedule =>
+  faults[0] ? { faults: faults.filter((fault) => fault !== undefined) } : {};
+const always = (...faults: (Fault | undefined)[]): Schedule => (faults[0] ? { ...once(...faults), forever: true } : {});
 const only = (...turns: Turn[]): Scenario => ({ turns });
+const calling = (...calls: Partial<Call>[]): Turn => ({ calls: calls.map((call) => ({ ...CALL, ...call })) });
+const ofNature = (faults: Fault[], nature: string): Fault[] =>
+  faults.filter(({ kind, variant, retryAfterMs }) => specOf(kind).nature === nature && !variant && !retryAfterMs);
 
 /** Takes one from each list in turn, so that every kind of trouble is tried early. */
 function interleave<T>(lists: T[][]): T[] {
@@ -37,107 +43,200 @@ function interleave<T>(lists: T[][]): T[] {
   return Array.from({ length: longest }, (_, index) => lists.flatMap((list) => list.slice(index, index + 1))).flat();
 }
 
-/** Each single fault, at the positions that matter. It is the same on every seed. */
-export function sweep(space: Space): Scenario[] {
-  const { tools, sites, steps, sideRequests, directRuns, streams, kinds } = space;
-  const [tool, request, args, reply] = (['tool', 'request', 'args', 'reply'] as const).map((slot) =>
-    formsIn(space, slot),
-  ) as [Fault[], Fault[], Fault[], Fault[]];
-  const ifTools = <T>(items: T[]): T[] => (tools > 0 ? items : []);
-  const lead = ifTools([HEALTHY]);
-  const pair: Turn = tools > 0 ? { calls: [CALL, { tool: 1 }] } : {};
-  const atLastStep = (turn: Turn, stepsLeft = 1): Scenario[] =>
-    steps > stepsLeft && steps <= LONGEST_SWEPT_CAP
-      ? [only(...Array.from({ length: steps - stepsLeft }, () => ({ calls: [{ ...CALL }] })), turn)]
-      : [];
-  const streamFaults = request.filter(({ kind }) => kind.startsWith('stream.') && kind !== 'stream.no-events');
-  const inSide = (turn: Turn): Scenario[] =>
-    Array.from({ length: Math.min(sideRequests, 3) }, (_, index) => ({
-      ...(index % 2 ? only(...lead) : { turns: lead, endless: kinds.includes('reply.endless-calls') || undefined }),
-      side: { turns: [...Array.from({ length: index }, () => ({})), turn] },
-    }));
-  const aborts = kinds.includes('caller.abort') ? ABORT_POINTS : [];
-  const retried = (slot: 'tool' | 'request'): Schedule[] =>
-    (slot === 'tool' ? tool : request)
-      .filter(({ kind }) => kind.endsWith('.rate-limit'))
-      .slice(0, 1)
-      .map(once);
+class Sweep {
+  readonly #space: Space;
+  readonly #tool: Fault[];
+  readonly #request: Fault[];
+  readonly #args: Fault[];
+  readonly #reply: Fault[];
+  readonly #pair = calling({}, { tool: 1 });
 
-  const first = interleave([
-    ifTools(tool.map((fault) => only({ calls: [{ ...CALL, ...always(fault) }] }))),
-    request.map((fault) => only(always(fault))),
-    args.map((spoil) => only({ calls: [{ ...CALL, spoil }] })),
-    reply.map((fault) => ({
-      ...(fault.kind.startsWith('gateway.')
-        ? only({ ...pair, reply: fault })
-        : { turns: [...lead, { reply: fault }], endless: true }),
-    })),
-    directRuns > 0 ? tool.map((fault) => ({ turns: [], direct: [always(fault)] })) : [],
-    [
-      ...ifTools([only({ calls: [{ ...CALL, delayMs: 400 }, CALL, { tool: 1 }] }), ...atLastStep({})]),
-      ...(streams ? STYLES : STYLES.slice(0, 3)).map((style) =>
-        only({ ...pair, styles: [style] }, { styles: [style] }),
-      ),
-      ...ifTools(kinds.includes('reply.max-tokens') ? [only({ ...pair, reply: { kind: 'reply.max-tokens' } })] : []),
-      ...(kinds.includes('reply.same-call-again')
-        ? [{ ...only(HEALTHY, { calls: [{ ...CALL, again: true }] }), endless: true }]
+  constructor(space: Space) {
+    this.#space = space;
+    this.#tool = formsIn(space, 'tool');
+    this.#request = formsIn(space, 'request');
+    this.#args = formsIn(space, 'args');
+    this.#reply = formsIn(space, 'reply');
+  }
+
+  #has(kind: string): boolean {
+    return this.#space.kinds.includes(kind);
+  }
+
+  /** The turn after enough healthy ones to leave `stepsLeft`, itself included. */
+  #nearCap(turn: Turn, stepsLeft = 1): Scenario[] {
+    const before = this.#space.steps - stepsLeft;
+    return before > 0 && before < LONGEST_SWEPT_CAP
+      ? [only(...Array.from({ length: before }, () => calling({})), turn)]
+      : [];
+  }
+
+  #replying(reply: Fault): Turn {
+    return reply.kind.startsWith('gateway.') ? { ...this.#pair, reply } : { reply };
+  }
+
+  /** Every form once, several to a scenario: the calls' faults first, as a loop usually outlives those. */
+  packed(): Scenario[] {
+    const cuts = this.#request.filter(({ kind }) => kind.startsWith('stream.')).toReversed();
+    const endings = interleave<Turn>([
+      this.#request
+        .toReversed()
+        .filter((fault) => !fault.retryAfterMs)
+        .map((fault) => always(fault)),
+      this.#reply.map((reply) => this.#replying(reply)),
+      cuts
+        .slice(-4)
+        .map((fault, index) => ({ ...this.#pair, ...always({ ...fault, at: STREAM_POSITIONS[index % 2] }) })),
+    ]);
+    const tool = this.#tool.toSorted(
+      (a, b) => Number(Boolean(specOf(a.kind).failure)) - Number(Boolean(specOf(b.kind).failure)),
+    );
+    return Array.from({ length: Math.max(endings.length, tool.length) }, (_, index) => {
+      const spoilt = this.#args[index] ? [{ spoil: this.#args[index] }] : [];
+      const first: Turn = {
+        ...calling({ delayMs: 400 }, { tool: 1, ...always(tool[index]) }, ...spoilt),
+        styles: index % 2 ? ['text-beside'] : undefined,
+      };
+      return only(first, endings[index] ?? {});
+    });
+  }
+
+  /** Where counters go wrong: errors that change, bursts that end on the last attempt, the last step. */
+  boundaries(): Scenario[] {
+    const { toolAttempts, modelAttempts } = this.#space;
+    const [toolBlips, requestBlips] = [ofNature(this.#tool, 'transient'), ofNature(this.#request, 'transient')];
+    const burst = (fault: Fault | undefined, cap: number): Schedule =>
+      once(fault && { ...fault, times: Math.max(1, cap - 1) });
+    const barely: Turn = { ...calling(burst(toolBlips[0], toolAttempts)), ...burst(requestBlips[1], modelAttempts) };
+    const dressed: Turn = {
+      ...this.#pair,
+      styles: STYLES.filter((style) => style !== 'blank-beside' && style !== 'paced'),
+    };
+    return [
+      only(calling(always(...toolBlips)), always(...requestBlips)),
+      only(dressed, { styles: dressed.styles }),
+      ...this.#nearCap(dressed),
+      ...this.#nearCap({}),
+      { turns: [barely], endless: this.#has('reply.endless-calls') },
+      ...ofNature(this.#tool, 'permanent')
+        .slice(0, 2)
+        .map((fault) => only(calling(always(toolBlips[0]), { tool: 1, ...once(fault) }, always(toolBlips[1])))),
+      ...this.#nearCap(calling(always(toolBlips[0])), 2),
+      ...(this.#has('reply.max-tokens') ? [only({ ...this.#pair, reply: { kind: 'reply.max-tokens' } })] : []),
+      ...(this.#has('reply.same-call-again')
+        ? [{ ...only(calling({}), calling({ again: true })), endless: true }]
         : []),
-    ],
-    [
-      ...aborts.map((during) => ({ ...only(pair), abort: { during } })),
-      ...(aborts.length > 0
-        ? [
-            ...retried('request'),
-            ...ifTools(retried('tool').map((schedule) => ({ calls: [{ ...CALL, ...schedule }] }))),
-          ]
-        : []
-      ).map((turn) => ({ ...only(turn), abort: { during: 'back-off' as const } })),
-      ...ifTools(
-        aborts.length > 0 && kinds.includes('tool.hang')
-          ? [{ ...only({ calls: [{ ...CALL, ...once({ kind: 'tool.hang' }) }] }), abort: { during: 'tool' as const } }]
-          : [],
-      ),
-    ],
-  ]);
-  const later = interleave([
-    ifTools(
-      tool.flatMap((fault) => [
-        only({ calls: [CALL, { tool: 1, ...once(fault) }] }),
-        only({ calls: [{ ...CALL, ...once(fault) }, { tool: 1 }] }),
-      ]),
-    ),
-    request.map((fault) => only(...lead, once(fault))),
-    ifTools(
-      streamFaults.flatMap((fault) => [0.4, 0.6, 0.8, 1].map((at) => only({ ...pair, ...once({ ...fault, at }) }))),
-    ),
-    args.flatMap((spoil) => [
-      only({ calls: [CALL, { tool: 1, spoil }] }),
-      { turns: [{ calls: [{ ...CALL, spoil }] }], endless: kinds.includes('reply.endless-calls') || undefined },
-    ]),
-    reply.flatMap((fault) => [only({ reply: fault }), ...ifTools(atLastStep({ reply: fault }))]),
-    [...request.map(always), ...reply.map((fault) => ({ reply: fault }))].flatMap(inSide),
-    // Tools past the second, and sites past the first, meet the faults that tell most.
-    Array.from({ length: tools * sites }, (_, index) => ({
+      only({ ...calling({ delayMs: 400 }, {}, { tool: 1 }), styles: ['blank-beside', 'paced'] }),
+    ];
+  }
+
+  aborts(): Scenario[] {
+    if (!this.#has('caller.abort')) return [];
+    const [toolBlip] = ofNature(this.#tool, 'transient');
+    const [requestBlip] = ofNature(this.#request, 'transient');
+    const hung = calling(once(this.#tool.find(({ kind }) => kind === 'tool.hang')));
+    return [
+      ...[calling(once(toolBlip)), once(requestBlip)].map((turn): Scenario => ({
+        turns: [turn],
+        abort: { during: 'back-off' },
+      })),
+      { turns: [hung], abort: { during: 'tool' } },
+      ...ABORT_POINTS.toReversed()
+        .slice(1)
+        .map((during) => ({ turns: [calling({}, {}, { tool: 1 })], abort: { during } })),
+    ];
+  }
+
+  /** Each fault alone, so that none hides another. */
+  singles(): Scenario[] {
+    const styles = this.#space.streams ? STYLES : STYLES.slice(0, 3);
+    return interleave([
+      this.#tool.map((fault) => only(calling(always(fault)))),
+      this.#request.map((fault) => only(always(fault))),
+      this.#args.map((spoil) => only(calling({ spoil }))),
+      this.#reply.map((reply) => ({ turns: [calling({}), this.#replying(reply)], endless: true })),
+      styles.map((style) => only({ ...this.#pair, styles: [style] }, { styles: [style] })),
+    ]);
+  }
+
+  direct(): Scenario[] {
+    if (this.#space.directRuns === 0) return [];
+    return [always(...ofNature(this.#tool, 'transient')), ...this.#tool.map((fault) => always(fault))].map(
+      (schedule) => ({ turns: [], direct: [schedule] }),
+    );
+  }
+
+  side(): Scenario[] {
+    const turns = interleave<Turn>([
+      this.#request.map((fault) => always(fault)),
+      this.#reply.map((reply) => ({ reply })),
+    ]);
+    return turns.flatMap((turn) =>
+      Array.from({ length: Math.min(this.#space.sideRequests, 3) }, (_, index) => ({
+        turns: [calling({})],
+        // Some side requests come only at the cap.
+        endless: index !== 1 && this.#has('reply.endless-calls'),
+        side: { turns: [...Array.from({ length: index }, () => ({})), turn] },
+      })),
+    );
+  }
+
+  /** Each fault at the other positions that matter: each parallel call, each tool, later steps, the last step. */
+  positions(): Scenario[] {
+    const { tools, sites, fallbacks } = this.#space;
+    const telling = this.#tool.filter(({ kind }) => kind === 'tool.error' || kind === 'tool.hang');
+    const cuts = this.#request.filter(({ kind }) => kind.startsWith('stream.') && kind !== 'stream.no-events');
+    const places = Array.from({ length: tools * sites }, (_, index) => ({
       tool: index % tools,
       site: Math.floor(index / tools),
-    })).flatMap((call) =>
-      tool
-        .filter(({ kind }) => call.tool + call.site > 0 && (kind === 'tool.error' || kind === 'tool.hang'))
-        .map((fault) => only({ calls: [{ ...call, ...always(fault) }] })),
-    ),
-  ]);
-  const last = ifTools(
-    interleave([
-      tool.flatMap((fault) => atLastStep({ calls: [{ ...CALL, ...once(fault) }] }, 2)),
-      request.flatMap((fault) => atLastStep(always(fault))),
-    ]),
-  );
-  // Each call must be its own object, as the names that it resolves to are kept per object.
-  return JSON.parse(
-    JSON.stringify(
-      [...first, ...later, ...last].map((scenario) =>
-        space.conversation ? { ...scenario, followUp: true } : scenario,
-      ),
-    ),
-  );
+    })).slice(1);
+    const early = interleave([
+      this.#tool.flatMap((fault) => [
+        only(calling({}, { tool: 1, ...once(fault) })),
+        only(calling(once(fault), { tool: 1 })),
+      ]),
+      this.#request.map((fault) => only(calling({}), once(fault))),
+      STREAM_POSITIONS.flatMap((at) => cuts.map((fault) => only({ ...this.#pair, ...once({ ...fault, at }) }))),
+      this.#args.flatMap((spoil) => [
+        only(calling({}, { tool: 1, spoil })),
+        { turns: [calling({ spoil })], endless: this.#has('reply.endless-calls') },
+      ]),
+      this.#reply.flatMap((reply) => [only({ reply }), ...this.#nearCap({ reply })]),
+      telling.flatMap((fault) => places.map((place) => only(calling({ ...place, ...always(fault) })))),
+      fallbacks
+        ? ofNature(this.#tool, 'transient').flatMap((blip) =>
+            telling.map((fault) => only(calling({ ...always(blip), fallback: always(fault) }))),
+          )
+        : [],
+    ]);
+    return [
+      ...early,
+      ...interleave([
+        this.#tool.flatMap((fault) => this.#nearCap(calling(once(fault)), 2)),
+        this.#request.flatMap((fault) => this.#nearCap(always(fault))),
+      ]),
+    ];
+  }
+}
+
+/** The scenarios that every search runs, whatever its seed. */
+export function sweep(space: Space): Scenario[] {
+  const parts = new Sweep(space);
+  const own = [
+    ...interleave([parts.packed(), parts.boundaries(), parts.aborts()]),
+    ...parts.singles(),
+    ...parts.positions(),
+  ];
+  const all = interleave([own, parts.side(), parts.direct()]).map((scenario) => {
+    // A loop that offers no tools gets the same faults, without the turns that would call any.
+    const turns = space.tools > 0 ? scenario.turns : scenario.turns.filter((turn) => !turn.calls);
+    return JSON.stringify({
+      ...scenario,
+      turns,
+      endless: (scenario.endless && turns.length > 0) || undefined,
+      followUp: space.conversation || undefined,
+    });
+  });
+  // Parsing makes each call its own object, as the names that it resolves to are kept per object.
+  return [...new Set(all)].map((text) => JSON.parse(text));
 }

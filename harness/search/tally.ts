@@ -10,13 +10,14 @@ export const MAX_SIGNATURES = 200;
 
 export interface Example {
   readonly scenario: Scenario;
-  readonly run: number;
+  readonly faults: number;
   readonly lethal: boolean;
 }
 
 /** The scenarios that ended in one signature. */
 export interface Sighting {
   readonly breach: Breach;
+  readonly firstRun: number;
   readonly examples: Example[];
   /** Faults that brought it about alone. */
   readonly triggers: Set<string>;
@@ -53,7 +54,12 @@ export class Tally {
     const delivered = endless ? [...judged.delivered, 'reply.endless-calls'] : judged.delivered;
     this.noteBlocks(judged.blocked);
     for (const breach of judged.breaches)
-      this.#sight(breach, { scenario, run, lethal: judged.lethal === true }, delivered);
+      this.#sight(
+        breach,
+        { scenario, faults: faultKinds(scenario).length, lethal: judged.lethal === true },
+        run,
+        delivered,
+      );
     if (run === 0) return;
     this.runs++;
     this.modelRequests += judged.modelRequests;
@@ -77,11 +83,15 @@ export class Tally {
     }
   }
 
-  #sight(breach: Breach, example: Example, delivered: readonly string[]): void {
+  #sight(breach: Breach, example: Example, run: number, delivered: readonly string[]): void {
     let sighting = this.sightings.get(breach.signature);
     if (!sighting && this.sightings.size >= MAX_SIGNATURES) return;
-    if (!sighting) this.sightings.set(breach.signature, (sighting = { breach, examples: [], triggers: new Set() }));
+    if (!sighting)
+      this.sightings.set(breach.signature, (sighting = { breach, firstRun: run, examples: [], triggers: new Set() }));
     if (delivered.length === 1) sighting.triggers.add(delivered[0] as string);
-    if (sighting.examples.length < MAX_EXAMPLES) sighting.examples.push(example);
+    // The fewer faults that it starts from, the shorter the shrinking and the smaller its result.
+    const place = sighting.examples.findIndex(({ faults }) => faults > example.faults);
+    sighting.examples.splice(place < 0 ? sighting.examples.length : place, 0, example);
+    sighting.examples.splice(MAX_EXAMPLES);
   }
 }

@@ -1,0 +1,48 @@
+import { fileURLToPath } from 'node:url';
+import { confirm } from '../../dist/harness/search/confirm.js';
+import { Plan } from '../../dist/harness/search/plan.js';
+import { Deaths, search } from '../../dist/harness/search/search.js';
+import { Tally } from '../../dist/harness/search/tally.js';
+import { withLoop, type OpenLoop } from '../../dist/runner/open.js';
+import { spaceOf } from '../../dist/runner/space-of.js';
+import { startLoop } from '../../dist/runner/start.js';
+import type { PlantedBug } from '../planted/cases.js';
+import { uniformScenarios } from './uniform.js';
+
+// Drives the engine's parts directly, so that twenty seeds share one start-up and each stops at its first find.
+
+export const BUDGET = 1000;
+export const UNIFORM_BUDGET = 10_000;
+
+export interface Find {
+  /** Infinity if the budget ran out. */
+  readonly run: number;
+  readonly faults?: number;
+}
+
+async function firstFind(loop: OpenLoop, bug: PlantedBug, seed: number, uniform: boolean): Promise<Find> {
+  const { space } = spaceOf(loop);
+  const tally = new Tally(loop.properties, space.kinds);
+  const deaths = new Deaths();
+  const wanted = () => [...tally.sightings.values()].filter(({ breach }) => bug.breaksOneOf.includes(breach.property));
+  const plan = new Plan(seed, space, loop.probed.scenarios, uniform ? uniformScenarios(space) : undefined);
+  const running = { executor: loop.pool, kinds: space.kinds, patient: false, goOn: () => true };
+  const timeIsUp = (): boolean => wanted().length + deaths.confirmed.size > 0;
+  await search({ ...running, plan, tally, runs: uniform ? UNIFORM_BUDGET : BUDGET, shard: { index: 0, count: 1 }, concurrency: () => 2, timeIsUp, onProgress() {} }, deaths);
+  if (uniform) return { run: Math.min(...wanted().map(({ firstRun }) => firstRun), ...[...deaths.confirmed.values()].map(({ foundAtRun }) => foundAtRun)) };
+  const confirmed = await Promise.all(wanted().map((sighting) => confirm(sighting, running)));
+  const failures = [...deaths.confirmed.values(), ...confirmed.filter((failure) => failure !== undefined)];
+  return { run: Math.min(...failures.map(({ foundAtRun }) => foundAtRun)), faults: Math.min(...failures.map(({ faults }) => faults)) };
+}
+
+export function measureBug(bug: PlantedBug, seeds: number, withUniform: boolean): Promise<{ search: Find[]; uniform: Find[] }> {
+  process.env.PLANTED_BUG = bug.name;
+  return withLoop(startLoop(fileURLToPath(new URL(`../planted/${bug.file}`, import.meta.url))), {}, undefined, async (loop) => {
+    const finds = { search: [] as Find[], uniform: [] as Find[] };
+    for (let seed = 1; seed <= seeds; seed++) {
+      finds.search.push(await firstFind(loop, bug, seed, false));
+      if (withUniform) finds.uniform.push(await firstFind(loop, bug, seed, true));
+    }
+    return finds;
+  }).finally(() => delete process.env.PLANTED_BUG);
+}
