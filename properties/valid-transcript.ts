@@ -6,6 +6,8 @@ const FIXES: Readonly<Record<string, string>> = {
   'orphan-result': 'Keep a call and its results together, also when trimming history or retrying.',
   'misplaced-call': 'When trimming history, keep the user turn that a call follows.',
   'duplicate-id': 'Send each call and each result once, and give calls ids of your own where a gateway repeats them.',
+  'empty-id': 'Give calls ids of your own where a gateway leaves them empty.',
+  'long-id': "Send back the provider's own call id.",
   'malformed-message': 'Never store an empty reply or an undefined result: drop it, or put text in its place.',
   'mismatched-result': "Copy the call's id and name into its functionResponse.",
   'missing-signature': "Send the model's turn back as it came, instead of rebuilding it from its calls.",

@@ -63,7 +63,6 @@ export function judgeDeath(death: Death, scenario: Scenario, cwd: string, loopFo
     toolFaults: [],
     measures: NO_MEASURES,
     modelRequests: 0,
-    features: [],
     lethal: true,
   };
 }

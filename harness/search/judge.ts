@@ -9,7 +9,6 @@ import type { Escape, Trace } from '../trace/trace.js';
 import type { Property, Violation } from '../trace/verdict.js';
 import { backgroundBlocks } from '../world/install.js';
 import type { Stage } from '../world/stage.js';
-import { featuresOf } from './features.js';
 import type { Breach, Judged, LocatedBlock, Measures, Sketch } from './judged.js';
 
 export function blocksOf(stage: Stage): LocatedBlock[] {
@@ -163,7 +162,6 @@ export function judge(stages: readonly Stage[], properties: readonly Property[],
     toolFaults: toolFaultsOf(trace),
     measures: measure(trace),
     modelRequests: traces.reduce((sum, { requests }) => sum + requests.length, 0),
-    features: featuresOf(trace),
     blocked: stages.some(({ blocked }) => blocked.length > 0) ? stages.flatMap(blocksOf) : undefined,
     voided,
     stale: first.stale,

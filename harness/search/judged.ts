@@ -72,8 +72,6 @@ export interface Judged {
   readonly toolFaults: readonly (readonly [tool: string, ...kinds: string[]])[];
   readonly measures: Measures;
   readonly modelRequests: number;
-  /** Hashes of what the loop did after what, by which the search tells a new behaviour. */
-  readonly features: readonly number[];
   readonly blocked?: readonly LocatedBlock[];
   /** A blocked effect may have caused a violation, which was therefore not counted. */
   readonly voided?: boolean;

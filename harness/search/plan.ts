@@ -1,36 +1,14 @@
 import { Random, type Arbitrary } from 'fast-check';
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
 import { faultKinds, type Scenario } from '../scenario/scenario.js';
-import { drawer, type Draw } from './generate.js';
+import { drawer } from './generate.js';
 import type { Judged } from './judged.js';
 import type { Space } from './space.js';
 import { sweep } from './sweep.js';
 
 const SWEPT_SHARE = 2;
-const MUTATED_SHARE = 0.2;
-const MAX_CORPUS = 200;
 /** A kind is shunned once it has come this often, and nearly always with a violation. */
 const LEAST_EVIDENCE = 2;
-
-function mutate(parent: Scenario, draw: Draw): Scenario {
-  const index = draw.between(0, parent.turns.length - 1);
-  const turn = parent.turns[index] ?? {};
-  const calls = turn.calls ?? [];
-  switch (draw.between(0, calls.length > 0 ? 2 : 1)) {
-    case 0:
-      return { ...parent, turns: parent.turns.toSpliced(index, 0, draw.turn(true)) };
-    case 1:
-      return { ...parent, turns: parent.turns.toSpliced(index, 1, { ...turn, ...draw.schedule('request', 1) }) };
-    default:
-      return {
-        ...parent,
-        turns: parent.turns.with(index, {
-          ...turn,
-          calls: calls.toSpliced(draw.between(0, calls.length), calls.length > 2 ? 1 : 0, draw.call(true)),
-        }),
-      };
-  }
-}
 
 /** Says which scenario comes at each position. That depends only on the seed and on the results it has been given. */
 export class Plan {
@@ -39,10 +17,8 @@ export class Plan {
   readonly #swept: readonly Scenario[];
   readonly #draw: ReturnType<typeof drawer>;
   readonly #custom?: Arbitrary<Scenario>;
-  readonly #seen = new Set<number>();
-  readonly #corpus: Scenario[] = [];
   readonly #record = new Map<string, { delivered: number; violated: number }>();
-  #shunned = new Set<string>();
+  readonly #shunned = new Set<string>();
 
   constructor(seed: number, space: Space, opening: readonly Scenario[], custom?: Arbitrary<Scenario>) {
     this.#seed = seed;
@@ -67,27 +43,12 @@ export class Plan {
             : undefined;
       if (given) return given;
       if (this.#custom) return this.#custom.generate(random, undefined).value;
-      const draw = this.#draw(random, this.#shunned);
-      return this.#corpus.length > 0 && draw.chance(MUTATED_SHARE)
-        ? mutate(draw.pick(this.#corpus), draw)
-        : draw.scenario();
+      return this.#draw(random, this.#shunned).scenario();
     });
   }
 
   /** Must be called in run order. */
-  learn(scenario: Scenario, { features, breaches, delivered }: Judged): void {
-    const before = this.#seen.size;
-    for (const feature of features) this.#seen.add(feature);
-    if (
-      this.#seen.size > before &&
-      breaches.length === 0 &&
-      scenario.turns.length > 0 &&
-      !scenario.name &&
-      !delivered.includes('tool.huge')
-    ) {
-      this.#corpus.push(scenario);
-      if (this.#corpus.length > MAX_CORPUS) this.#corpus.shift();
-    }
+  learn(scenario: Scenario, { breaches, delivered }: Judged): void {
     const kinds =
       scenario.endless && faultKinds(scenario).includes('reply.endless-calls')
         ? [...delivered, 'reply.endless-calls']

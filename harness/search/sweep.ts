@@ -122,7 +122,9 @@ class Sweep {
         .slice(0, 2)
         .map((fault) => only(calling(always(toolBlips[0]), { tool: 1, ...once(fault) }, always(toolBlips[1])))),
       ...this.#nearCap(calling(always(toolBlips[0])), 2),
-      ...(this.#has('reply.max-tokens') ? [only({ ...this.#pair, reply: { kind: 'reply.max-tokens' } })] : []),
+      ...this.#reply
+        .filter(({ kind }) => kind === 'reply.max-tokens')
+        .map((reply) => only({ calls: this.#pair.calls?.slice(0, reply.variant ? 1 : 2), reply })),
       ...(this.#has('reply.same-call-again')
         ? [{ ...only(calling({}), calling({ again: true })), endless: true }]
         : []),

@@ -33,6 +33,8 @@ export interface Refusal {
   readonly message: string;
   readonly callId?: string;
   readonly callName?: string;
+  /** The rule is the provider's own, and a gateway that speaks its API need not share it. */
+  readonly firstPartyOnly?: boolean;
   /** Default 400. With 200, the provider accepts the request and answers with nothing. */
   readonly status?: number;
 }

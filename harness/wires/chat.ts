@@ -37,12 +37,16 @@ function readHistory(messages: unknown): Pairing {
       );
     }
     for (const call of objectsIn(tool_calls)) {
-      if (stringOf(call.id).length > MAX_ID_LENGTH)
-        pairing.refuse(malformed(`a call id is longer than ${MAX_ID_LENGTH} characters`));
       pairing.call(call.id, call.function?.name, call.function?.arguments);
     }
   }
   pairing.close();
+  if (pairing.results.some(({ id }) => id.length > MAX_ID_LENGTH))
+    pairing.refuse({
+      rule: 'long-id',
+      message: `a call id is longer than ${MAX_ID_LENGTH} characters`,
+      firstPartyOnly: true,
+    });
   return pairing;
 }
 

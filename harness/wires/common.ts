@@ -70,7 +70,7 @@ export function orphan(label: unknown): Refusal {
 }
 
 export function duplicate(id: unknown): Refusal {
-  return { rule: 'duplicate-id', message: `the id "${stringOf(id)}" is used twice` };
+  return { rule: stringOf(id) ? 'duplicate-id' : 'empty-id', message: `the id "${stringOf(id)}" is used twice` };
 }
 
 export function malformed(message: string): Refusal {

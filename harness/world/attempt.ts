@@ -16,6 +16,9 @@ const HUGE_BYTES = 200_000;
 /** Each one stays in the history, so more would only slow the search. */
 const MAX_HUGE_RESULTS = 2;
 
+/** The run that each injected error was thrown for. */
+export const injectedErrors = new WeakMap<object, ToolRun>();
+
 /** One run of a tool, from the ledger's point of view. Each kind of site plays its fault in its own way. */
 export class Attempt {
   readonly context: Context;
@@ -59,6 +62,7 @@ export class Attempt {
 
   end(ending: 'returned' | 'failed', value: unknown): void {
     const { stage, run } = this;
+    if (run.fault && ending === 'failed' && typeof value === 'object' && value !== null) injectedErrors.set(value, run);
     if (run.end) return;
     run.ending = ending;
     run.value = new LazySummary(value);

@@ -124,6 +124,12 @@ function spoiled(fault: Fault | undefined, tool: ToolSpec, argsText: string, { w
   return spoil(fault, JSON.parse(argsText), templatesFor(tool.schema).schema);
 }
 
+/** Inside a value, or between two fields, where a lenient parser makes a whole object of what is left. */
+function cutShort(argsText: string, variant: number): string {
+  const betweenFields = variant % 2 ? argsText.lastIndexOf(',"') : -1;
+  return argsText.slice(0, betweenFields > 0 ? betweenFields + 2 : Math.floor(argsText.length * 0.7)).toWellFormed();
+}
+
 function composeCalls(
   planned: readonly Call[],
   tools: ToolSpec[],
@@ -145,7 +151,7 @@ function composeCalls(
     const sent = {
       id: sharedId ?? wire.callId(nextId(), request),
       name,
-      argsText: cut ? argsText.slice(0, Math.floor(argsText.length * 0.7)) : argsText,
+      argsText: cut ? cutShort(argsText, fault.variant ?? 0) : argsText,
       cut,
     };
     const callRecord: CallRecord = {

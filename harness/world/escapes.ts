@@ -2,10 +2,11 @@ import { clip } from '../secrets.js';
 import { thrownByUserCode } from '../trace/frames.js';
 import type { Escape, ToolRun } from '../trace/trace.js';
 import { preview } from '../trace/value-summary.js';
+import { injectedErrors } from './attempt.js';
 import { currentContext } from './context.js';
-import { injectedErrors } from './function-tools.js';
 import { patch } from './real.js';
 import type { Stage } from './stage.js';
+import { failureOf, LOOKS, NON_ERRORS } from './tool-errors.js';
 
 /** Thrown to unwind the code that called `process.exit`. */
 const EXITED = new Error('The loop called process.exit.');
@@ -25,24 +26,24 @@ function isSlip(error: unknown): boolean {
   );
 }
 
-/** Whose error this is. SDKs and loops rewrap errors, so what failed last stands in for identity. */
+/** Whose error this is. Loops rewrap a tool's error and keep its message; SDKs keep nothing, so the last request stands in for theirs. */
 function blame(error: unknown, stage: Stage): { source: Escape['source']; run?: ToolRun } {
   const injected = causesOf(error)
     .map((link) => injectedErrors.get(link))
     .find(Boolean);
-  if (injected) return { source: 'tool', run: injected.run };
+  if (injected) return { source: 'tool', run: injected };
   if (isSlip(error)) return { source: 'loop' };
   const { requests } = stage.requests;
-  const lastOrder = requests.at(-1)?.start.order ?? -1;
-  const toolFailed = (run: ToolRun): boolean => run.fault !== undefined && run.ending === 'failed';
-  const run = stage.tools.runs.findLast(
-    (candidate) =>
-      toolFailed(candidate) &&
-      (error instanceof Error
-        ? candidate.start.order > lastOrder && candidate === candidate.call.runs.at(-1)
-        : candidate.fault?.kind === 'tool.non-error'),
-  );
+  const message = error instanceof Error ? String(error.message) : undefined;
+  const run = stage.tools.runs.findLast(({ fault, ending }) => {
+    const failure = fault && failureOf(fault);
+    if (ending !== 'failed') return false;
+    return message === undefined
+      ? fault?.kind === 'tool.non-error'
+      : message.includes(failure ? LOOKS[failure].message : NON_ERRORS[0]);
+  });
   if (run) return { source: 'tool', run };
+  if (stage.aborted && /abort/i.test(message ?? '')) return { source: 'loop' };
   const latest = [requests.at(-1), requests.findLast((request) => !request.side)];
   if (latest.some((request) => request?.refusal)) return { source: 'refusal' };
   const providerFailed = latest.some(

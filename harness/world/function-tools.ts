@@ -18,9 +18,6 @@ export interface FunctionSite extends Site {
 
 const RESULT_FAULTS = new Set(['tool.no-result', 'tool.unserialisable', 'tool.huge']);
 
-/** What each injected error was thrown for. */
-export const injectedErrors = new WeakMap<object, Attempt>();
-
 const isThenable = (value: unknown): value is PromiseLike<unknown> =>
   typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
 
@@ -78,7 +75,6 @@ function play(attempt: Attempt, body: () => unknown, args: unknown[], synchronou
     return value;
   };
   const fail = (error: unknown): never => {
-    if (run.fault && typeof error === 'object' && error !== null) injectedErrors.set(error, attempt);
     attempt.end('failed', error);
     throw error;
   };

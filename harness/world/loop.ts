@@ -30,6 +30,7 @@ export interface HttpHandler {
 export interface Loop {
   readonly run: AnyFunction;
   readonly tools?: Loose;
+  readonly gateway?: boolean;
   readonly standIn?: Readonly<Record<string, unknown>>;
   readonly handlers?: readonly HttpHandler[];
   readonly outcome?: AnyFunction;

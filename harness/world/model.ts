@@ -131,7 +131,10 @@ export async function serveModel(
   exchange: Exchange,
 ): Promise<Response> {
   if (!stage.permits('requests', stage.requests.requests.length)) return never();
-  const request = wire.read(exchange.url.pathname, body);
+  const read = wire.read(exchange.url.pathname, body);
+  const isWaived =
+    read.refusal?.firstPartyOnly && (stage.loop.gateway || !/(?:openai|azure)\.com$/.test(exchange.url.hostname));
+  const request = isWaived ? { ...read, refusal: undefined } : read;
   const { record, turn, fault } = stage.requests.admit({
     request,
     wire: wire.name,
