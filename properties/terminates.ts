@@ -56,7 +56,9 @@ function hung(trace: Trace): Violation {
   const suffix = trace.abort ? '-after-abort' : '';
   const lead = trace.abort ? 'Hung although the caller aborted' : 'Hung';
   const alsoAbort = trace.abort ? ' Race it against the signal as well.' : '';
-  if (run && run.start.order > (request?.start.order ?? -1)) {
+  // A tool or a request that the loop has moved on from is not what it waits for.
+  const lastAsked = trace.requests.findLast(({ insideTool }) => !insideTool);
+  if (run && run.start.order > Math.max(lastAsked?.start.order ?? -1, request?.start.order ?? -1)) {
     const fix =
       run.siteKind === 'found'
         ? 'Race the tool against a timeout. If its body does that already, point `reach` at the function that it guards.'
@@ -69,7 +71,7 @@ function hung(trace: Trace): Violation {
       groupBy: 'function',
     });
   }
-  if (request) {
+  if (request && trace.requests.every(({ retries }) => retries !== request)) {
     const what = request.reply ? 'the rest of a stream' : 'a reply from the model';
     const fix = `Give model requests a timeout that also covers the body.${alsoAbort}`;
     return violated({

@@ -78,9 +78,10 @@ export const scenarioSchema: z.ZodType<Scenario> = strict(scenarioShape);
 
 const settingsShape = {
   runs: whole(1),
-  time: z.union([z.number().positive(), z.string().regex(DURATION)], {
-    error: 'must be a duration, such as 30s or 5m',
-  }),
+  time: z.custom<string | number>(
+    (time) => (typeof time === 'number' ? time > 0 : typeof time === 'string' && DURATION.test(time)),
+    { error: 'must be a duration, such as 30s or 5m' },
+  ),
   seed: z.int({ error: 'must be a whole number' }),
   workers: whole(1).max(256),
   shard: z

@@ -46,7 +46,7 @@ export async function readStored<T>(path: string, { noun, schema, remedy }: Stor
     throw damaged(`It is not JSON in UTF-8 (${(error as Error).message}).`);
   }
   if (nestsTooDeep(value)) throw damaged(`It nests more than ${MAX_DEPTH} levels deep.`);
-  if (isObject(value) && value.version > FORMAT_VERSION) {
+  if (isObject(value) && typeof value.version === 'number' && value.version > FORMAT_VERSION) {
     throw new NoVerdictError(
       `${path} has format version ${value.version}, and this loopcheck reads version ${FORMAT_VERSION}. Upgrade loopcheck.`,
     );

@@ -3,7 +3,7 @@ import { isObject, type Loose } from '../json.js';
 import { NoVerdictError } from '../no-verdict.js';
 
 const MAX_SCHEMA_DEPTH = 200;
-const NUMERIC_KEYWORDS = /^(?:(?:min|max)(?:Items|Length|Properties)|minimum|maximum)$/;
+const NUMERIC_KEYWORDS = /^(?:(?:min|max)(?:Items|Length|Properties)|minimum|maximum|exclusiveM..imum|multipleOf)$/;
 const MAPS_OF_SCHEMAS = new Set(['properties', '$defs', 'definitions', 'patternProperties']);
 const DATA_KEYWORDS = new Set(['enum', 'const', 'default', 'examples', 'example', 'required']);
 
@@ -20,8 +20,13 @@ export function normaliseSchema(schema: unknown, depth = 0): Loose {
   for (const [key, value] of Object.entries(schema)) {
     if (DATA_KEYWORDS.has(key)) result[key] = value;
     else if (key === 'type' && typeof value === 'string') result[key] = value.toLowerCase();
-    else if (NUMERIC_KEYWORDS.test(key)) result[key] = Number(value);
-    else if (Array.isArray(value)) result[key] = value.map(inner);
+    else if (NUMERIC_KEYWORDS.test(key)) {
+      if (typeof value === 'number' || (typeof value === 'string' && Number.isFinite(Number(value))))
+        result[key] = Number(value);
+      // Draft 4 and OpenAPI mark a bound as exclusive with a flag.
+      else if (value === true && key.startsWith('ex'))
+        result[key] = schema[key.slice('exclusive'.length).toLowerCase()];
+    } else if (Array.isArray(value)) result[key] = value.map(inner);
     else if (MAPS_OF_SCHEMAS.has(key) && isObject(value)) {
       result[key] = Object.fromEntries(Object.entries(value).map(([name, child]) => [name, inner(child)]));
     } else result[key] = inner(value);

@@ -85,7 +85,7 @@ export function valueFor(root: Loose, { choose, ordinal }: ValueRecipe): unknown
       .padStart(min, 'x');
   }
 
-  function number(schema: Loose, integer: boolean): number {
+  function number(schema: Loose, integer: boolean, nth: number): number {
     const step = schema.multipleOf > 0 ? schema.multipleOf : integer ? 1 : undefined;
     const bound = (key: string, absent: number): number => (typeof schema[key] === 'number' ? schema[key] : absent);
     const above = bound('exclusiveMinimum', -Infinity);
@@ -97,7 +97,7 @@ export function valueFor(root: Loose, { choose, ordinal }: ValueRecipe): unknown
     if (step) [min, max] = [Math.ceil(min / step) * step, Math.floor(max / step) * step];
     // zod bounds every integer by the safe range; a tool that sized an array by that would die.
     const edges = [min, max].filter((edge) => Math.abs(edge) < 1e9);
-    const wanted = pick(Math.max(min, step ?? 1) + ordinal * (step ?? 1), 0, step ? -step : -0.5, ...edges);
+    const wanted = pick(Math.max(min, step ?? 1) + nth * (step ?? 1), 0, step ? -step : -0.5, ...edges);
     return Math.min(max, Math.max(min, wanted));
   }
 
@@ -146,10 +146,7 @@ export function valueFor(root: Loose, { choose, ordinal }: ValueRecipe): unknown
         return array(schema, name, depth);
       case 'integer':
       case 'number':
-        return number(
-          { ...schema, minimum: offset ? (schema.minimum ?? 1) + offset : schema.minimum },
-          schema.type === 'integer',
-        );
+        return number(schema, schema.type === 'integer', ordinal + offset);
       case 'boolean':
         return pick(typeof schema.default === 'boolean' ? schema.default : true, true, false);
       case 'null':

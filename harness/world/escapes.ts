@@ -9,7 +9,7 @@ import type { Stage } from './stage.js';
 import { failureOf, LOOKS, NON_ERRORS } from './tool-errors.js';
 
 /** Thrown to unwind the code that called `process.exit`. */
-const EXITED = new Error('The loop called process.exit.');
+export const EXITED = new Error('The loop called process.exit.');
 
 function causesOf(error: unknown): object[] {
   const chain: object[] = [];

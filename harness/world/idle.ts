@@ -8,8 +8,8 @@ import { patch, realClearTimeout, realNowMs, realSetImmediate, realSetInterval, 
 
 const POLL_MS = 20;
 const THRESHOLDS = {
-  quick: { immediates: 1000, firstStallMs: 500, stallMs: 2 },
-  patient: { immediates: 50_000, firstStallMs: 2000, stallMs: 50 },
+  quick: { immediates: 1000, firstStallMs: 500, stallMs: 2, hangMs: 500 },
+  patient: { immediates: 50_000, firstStallMs: 2000, stallMs: 50, hangMs: 10_000 },
 };
 
 export interface Driver extends Waiting {
@@ -17,6 +17,8 @@ export interface Driver extends Waiting {
   step(): boolean;
   /** A guess at idleness will do for the next step. */
   readonly hurried: boolean;
+  /** The next step would call the run hung. */
+  readonly stuck: boolean;
 }
 
 let active: { readonly driver: Driver; readonly done: () => void } | undefined;
@@ -36,10 +38,10 @@ function onIdle(): void {
   const waitMs = realWaitMs(active.driver);
   realClearTimeout(hold);
   hold = waitMs > 0 ? realSetTimeout(endHold, waitMs) : undefined;
-  if (pinned) checkForStall(thresholds().stallMs);
   if (hold) return;
   takeAnotherTurn();
   const { driver, done } = active;
+  if (pinned) checkForStall();
   if (driver.step()) return;
   active = undefined;
   done();
@@ -69,16 +71,20 @@ function endHold(): void {
 let stallCheck: NodeJS.Timeout | undefined;
 
 /** Takes a stretch without a step, a file request or work in the thread pool for idleness. */
-function checkForStall(afterMs: number): void {
+function checkForStall(longer = false): void {
+  const { firstStallMs, stallMs, hangMs } = thresholds();
+  const afterMs = longer ? hangMs : pinned ? stallMs : firstStallMs;
   const [stepsBefore, cpuBefore, startMs] = [steps, process.cpuUsage(), realNowMs()];
   realClearTimeout(stallCheck);
   stallCheck = realSetTimeout(() => {
     stallCheck = undefined;
     if (!active || steps !== stepsBefore) return;
     const { user, system } = process.cpuUsage(cpuBefore);
-    const working = (user + system) / 1000 > (realNowMs() - startMs) / 2;
+    // The bar is low, since a busy machine may give the process little of a core.
+    const working = (user + system) / 1000 > 0.5 + (realNowMs() - startMs) * 0.04;
     if (hold || working || process.getActiveResourcesInfo().some((name) => name.startsWith('FSReq')))
-      return checkForStall(afterMs);
+      return checkForStall();
+    if (active.driver.stuck && !longer) return checkForStall(true);
     pinned = true;
     onIdle();
   }, afterMs).unref();
@@ -107,8 +113,7 @@ export function installIdle(): void {
   timers.setImmediate = globalThis.setImmediate;
   let stepsSeen = 0;
   realSetInterval(() => {
-    if (active && !stallCheck && steps === stepsSeen)
-      checkForStall(pinned ? thresholds().stallMs : thresholds().firstStallMs);
+    if (active && !stallCheck && steps === stepsSeen) checkForStall();
     stepsSeen = steps;
   }, POLL_MS).unref();
 }
@@ -120,6 +125,6 @@ export function drive(driver: Driver): Promise<void> {
     immediates = 0;
     steps++;
     takeAnotherTurn();
-    if (pinned) checkForStall(thresholds().stallMs);
+    if (pinned) checkForStall();
   });
 }

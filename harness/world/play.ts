@@ -8,7 +8,7 @@ import { preview } from '../trace/value-summary.js';
 import { clock, HOUR_MS } from './clock.js';
 import { contexts, setLiveStage } from './context.js';
 import { drain } from './drain.js';
-import { recordEscape } from './escapes.js';
+import { EXITED, recordEscape } from './escapes.js';
 import { drive } from './idle.js';
 import { collectThreadBlocks } from './install.js';
 import { neutralModel } from './neutral-model.js';
@@ -73,7 +73,7 @@ async function perform(stage: Stage, action: () => Promise<unknown>): Promise<vo
   await driven;
   collectThreadBlocks();
   clock.sweep();
-  if (stage.mishap) throw stage.mishap;
+  if (stage.mishap && stage.mishap !== EXITED) throw stage.mishap;
 }
 
 /** Runs user code that is not the loop, such as its imports or `reset`, under the same clock and guard. */
@@ -85,7 +85,7 @@ export async function prepare(stage: Stage, what: string, action: () => unknown)
   const [escape] = stage.escapes;
   if (escape)
     throw new NoVerdictError(
-      `${what} ended in ${escape.name}: ${escape.message}. It must finish cleanly without a terminal or real services.`,
+      `${what} ended in ${escape.route === 'exit' ? '' : `${escape.name}: `}${escape.message}. It must finish cleanly without a terminal or real services.`,
     );
   if (stage.ending?.kind !== 'settled')
     throw new NoVerdictError(`${what} never finished. Look for a top-level await on input, a server or a connection.`);
@@ -133,6 +133,7 @@ async function catchUp(options: StageOptions): Promise<void> {
   await drive({
     patient: false,
     onVirtualTime: true,
+    stuck: false,
     hurried: options.hurrying === true,
     step() {
       const timer = overdue.pop();

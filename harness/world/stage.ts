@@ -101,7 +101,11 @@ export class Stage implements Driver {
 
   /** Never while a tool's own body runs, nor to call the run hung. */
   get hurried(): boolean {
-    return this.#hurrying && this.realBodies === 0 && (this.ending !== undefined || clock.pending.length > 0);
+    return this.#hurrying && this.realBodies === 0 && !this.stuck;
+  }
+
+  get stuck(): boolean {
+    return this.ending === undefined && clock.pending.length === 0;
   }
 
   /** Made on demand: most loops never look at it, and on Node 20 it costs as much as a reply. */

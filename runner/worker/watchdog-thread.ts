@@ -13,6 +13,7 @@ const { shared, folder, tickMs, describer } = workerData as {
   describer: string;
 };
 const [BEAT, LIMIT, PROOF] = [0, 1, 2];
+const SAMPLING_MS = 1000;
 const parent = process.ppid;
 
 async function describeSpin(): Promise<string> {
@@ -26,13 +27,11 @@ async function describeSpin(): Promise<string> {
     });
   await evaluate('testQueues()');
   await sleep(tickMs);
-  const { result } = await evaluate(`describe(${Atomics.load(shared, PROOF) === 1})`);
-  let description = result.value;
-  // A sample may catch the thread in a promise's plumbing, with none of the user's code on the stack.
-  for (let sample = 0; sample < 20 && !description.includes('"frame"'); sample++) {
-    description = (await evaluate(`describe(${Atomics.load(shared, PROOF) === 1})`)).result.value;
+  // Most samples of a microtask spin land in a promise's plumbing, with none of the user's code on the stack.
+  for (const untilMs = performance.now() + SAMPLING_MS; performance.now() < untilMs;) {
+    if ((await evaluate('locate()')).result.value) break;
   }
-  return description;
+  return (await evaluate(`describe(${Atomics.load(shared, PROOF) === 1})`)).result.value;
 }
 
 function die(): never {
@@ -52,7 +51,7 @@ for (let seen = -1, silentTicks = 0; ; await sleep(tickMs)) {
   seen = beat;
   if (silentTicks === 0 || silentTicks < limit) continue;
   // A thread blocked in native code never answers the inspector.
-  const description = await Promise.race([describeSpin().catch(() => undefined), sleep(2000)]);
+  const description = await Promise.race([describeSpin().catch(() => undefined), sleep(3 * SAMPLING_MS)]);
   writeFileSync(join(folder, SPIN_FILE), description ?? '{"microtasks":false}');
   die();
 }

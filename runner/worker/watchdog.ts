@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import { userFrame } from '../../harness/trace/frames.js';
+import { STACK_DEPTH, userFrame, type Frame } from '../../harness/trace/frames.js';
 import { timelineOf } from '../../harness/trace/timeline.js';
 import { liveStage } from '../../harness/world/context.js';
 import { realSetInterval } from '../../harness/world/real.js';
@@ -22,17 +22,23 @@ export function startWatchdog(folder: string): Watchdog {
   const shared = new Int32Array(new SharedArrayBuffer(12));
   const beat = (): number => Atomics.add(shared, BEAT, 1);
   const prove = (): number => Atomics.store(shared, PROOF, 1);
+  let frame: Frame | undefined;
   // The inspector runs these on top of whatever the thread is doing, so a new stack shows the spin.
   Reflect.set(globalThis, Symbol.for(DESCRIBER), {
     testQueues(): void {
       void Promise.resolve().then(prove);
       process.nextTick(prove);
     },
+    locate(): boolean {
+      Error.stackTraceLimit = STACK_DEPTH;
+      frame = userFrame(new Error());
+      return frame !== undefined;
+    },
     describe(microtasks: boolean): string {
       const stage = liveStage();
       return JSON.stringify({
         microtasks,
-        frame: userFrame(new Error()),
+        frame,
         timeline: stage && timelineOf(stage.trace(), {}),
       } satisfies Spin);
     },

@@ -12,6 +12,8 @@ const ESBUILD =
   /[\\/]node_modules[\\/](?:@esbuild[\\/][^\\/]+[\\/](?:bin[\\/])?esbuild(?:\.exe)?|esbuild[\\/]lib[\\/]main\.js)$/;
 const THREAD_PRELOAD = fileURLToPath(new URL('thread.js', import.meta.url));
 
+const NO_PROGRAM = fileURLToPath(new URL('no-such-program', import.meta.url));
+
 function blockProcess(action: string): BlockedError {
   return block({ kind: 'process', target: action, remedy: 'allow: { childProcess: true }' });
 }
@@ -31,8 +33,6 @@ export function guardProcesses(whileBlocking: <T>(call: () => T) => T): void {
         }
         const error = blockProcess(`run ${options.args.join(' ')}`);
         // Node then fails as it does for a missing program: with pipes to listen on, and an error event.
-        const handle = Reflect.get(this, '_handle');
-        handle.spawn = () => (process.platform === 'win32' ? -4092 : -13);
         patch(
           this,
           'emit',
@@ -40,7 +40,7 @@ export function guardProcesses(whileBlocking: <T>(call: () => T) => T): void {
             (name, ...args) =>
               emit.call(this, name, ...(name === 'error' ? [error] : args)),
         );
-        return spawn.call(this, options);
+        return spawn.call(this, { ...options, file: NO_PROGRAM });
       },
   );
   for (const name of ['spawnSync', 'execSync', 'execFileSync']) {

@@ -1,0 +1,98 @@
+import { describe, expect, test } from 'vitest';
+import { wireFor } from '../harness/wires/index.js';
+
+const read = (path, body) => wireFor(path, body).read(path, body);
+const ruleFor = (path, body) => read(path, body).refusal?.rule;
+
+/** Has the wire hold a reply with one call, as it does when it sends one. */
+function hold(path, body, id) {
+  const reply = { id, calls: [{ id: `call_${id}`, name: 'f', argsText: '{}' }], finish: 'stop', variant: 0, styles: ['thinking'] };
+  wireFor(path, body).remember(reply, read(path, body), true);
+}
+
+describe('Chat Completions', () => {
+  const user = { role: 'user', content: 'Hi' };
+  const calls = (...ids) => ({ role: 'assistant', content: null, tool_calls: ids.map((id) => ({ id, function: { name: 'f', arguments: '{' } })) });
+  const result = (tool_call_id, content = '') => ({ role: 'tool', tool_call_id, content });
+  test.for([
+    [undefined, [user, calls('a', 'b'), result('b'), result('a'), user, user]],
+    ['unanswered-call', [user, calls('a', 'b'), result('a'), user, result('b')]],
+    ['orphan-result', [user, result('a')]],
+    ['duplicate-id', [user, calls('a'), result('a'), result('a')]],
+    ['malformed-message', [user, calls('a'), result('a', null)]],
+    ['malformed-message', [user, calls()]],
+    ['long-id', [user, calls('a'.repeat(41)), result('a'.repeat(41))]],
+  ])('%s', ([rule, messages]) => expect(ruleFor('/openai/deployments/d/chat/completions', { messages })).toBe(rule));
+});
+
+describe('Gemini', () => {
+  const user = { role: 'user', parts: [{ text: 'Hi' }] };
+  const call = (thoughtSignature) => ({ role: 'model', parts: [{ functionCall: { id: 'a', name: 'f' }, thoughtSignature }] });
+  const result = (id, response = {}) => ({ role: 'user', parts: [{ function_response: { id, name: 'f', response } }] });
+  test.for([
+    [undefined, '2.5', [user, call(), result()]],
+    [undefined, '3', [user, call(), result(), user, call('signed'), result()]],
+    ['missing-signature', '3', [user, call(), result('a')]],
+    ['mismatched-result', '3.5', [user, call('signed'), result()]],
+    ['unanswered-call', '2.5', [user, call(), user]],
+    ['orphan-result', '2.5', [user, result()]],
+    ['misplaced-call', '2.5', [call(), result()]],
+    ['malformed-message', '2.5', [user, call(), result('a', 'text')]],
+    ['malformed-message', '2.5', [user, { role: 'model' }, user]],
+    ['ends-with-model', '3.6', [user, { ...user, role: 'model' }]],
+  ])('%s on %s', ([rule, version, contents]) => {
+    expect(ruleFor(`/v1beta1/projects/p/locations/l/publishers/google/models/gemini-${version}-pro:generateContent`, { contents })).toBe(rule);
+  });
+});
+
+describe('Responses', () => {
+  hold('/responses', { model: 'gpt-5' }, 'kept');
+  hold('/responses', { model: 'gpt-5', store: false }, 'unkept');
+  const output = (id) => ({ type: 'function_call_output', call_id: `call_${id}`, output: '' });
+  const reference = (id) => ({ type: 'item_reference', id });
+  test.for([
+    [undefined, { previous_response_id: 'resp_kept', input: [output('kept')] }],
+    [undefined, { input: [reference('rs_kept'), { id: 'fc_kept0' }, output('kept')] }],
+    ['unanswered-call', { previous_response_id: 'resp_kept', input: 'Hi' }],
+    ['duplicate-id', { previous_response_id: 'resp_kept', input: [reference('rs_kept'), output('kept')] }],
+    ['missing-reasoning', { input: [reference('fc_kept0'), output('kept')] }],
+    ['unknown-reference', { previous_response_id: 'resp_unkept', input: [output('unkept')] }],
+    ['unknown-reference', { input: [reference('rs_unkept')] }],
+    ['orphan-result', { input: [output('kept')] }],
+  ])('%s', ([rule, body]) => expect(ruleFor('/v1/responses', body)).toBe(rule));
+});
+
+describe('Anthropic', () => {
+  const base = { model: 'claude-opus-4-6', max_tokens: 1 };
+  hold('/messages', { ...base, thread: { type: 'create' }, tools: [{ name: 'f', input_schema: {} }] }, 'kept');
+  const user = (...content) => ({ role: 'user', content });
+  const text = { type: 'text', text: 'Hi' };
+  const call = (...before) => ({ role: 'assistant', content: [...before, { type: 'tool_use', id: 'a', name: 'f', input: {} }] });
+  const result = { type: 'tool_result', tool_use_id: 'a' };
+  test.for([
+    [undefined, [user(text), call(), user(result), user(text)]],
+    ['unanswered-call', [user(text), call(), user(text, result)]],
+    ['malformed-message', [user(text), call({ ...text, text: ' ' }), user(result)]],
+    ['malformed-message', [user(text), call(), user({ ...result, is_error: true })]],
+    ['thinking-changed', [user(text), call({ type: 'thinking', thinking: 'Hm' }), user(result)]],
+    ['ends-with-model', [user(text), { role: 'assistant', content: 'So' }]],
+  ])('%s', ([rule, messages]) => expect(ruleFor('/v1/messages', { ...base, messages })).toBe(rule));
+
+  test('a thread holds its calls and tools', () => {
+    const request = read('/v1/messages', { ...base, thread: { type: 'continue', previous_message_id: 'msg_kept' }, messages: [user({ ...result, tool_use_id: 'call_kept' })] });
+    expect([request.refusal, request.tools.map(({ name }) => name)]).toEqual([undefined, ['f']]);
+  });
+
+  test("another API's /messages is not taken for it", () => expect(wireFor('/v1/channels/1/messages', { content: 'Hi' })).toBeUndefined());
+});
+
+describe('Interactions', () => {
+  hold('/interactions', { model: 'm' }, 'kept');
+  const input = [{ type: 'function_result', call_id: 'call_kept', result: '' }];
+  test.for([
+    [undefined, { previous_interaction_id: 'v1_kept', input }],
+    ['unanswered-call', { previous_interaction_id: 'v1_kept', input: 'Hi' }],
+    ['unknown-reference', { previous_interaction_id: 'v1_other', input }],
+    ['orphan-result', { input }],
+  ])('%s', ([rule, body]) => expect(ruleFor('/v1/interactions', { model: 'm', ...body })).toBe(rule));
+});
