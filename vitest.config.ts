@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    include: ['tests/**/*.test.ts'],
+    include: ['tests/*.test.ts'],
     testTimeout: 120_000,
     hookTimeout: 120_000,
     // Each test starts processes, so two at a time per core hides their waiting without starving any.

@@ -6,10 +6,22 @@ describe.concurrent('exits 2 with the cause and the next step for', () => {
     ['a syntax error', 'export default { run( };', /agent\.loop\.ts:1:\d+.* Correct the syntax/],
     ['a missing import', "import './gone.js';", /gone\.js.* Install it, or correct the import/],
     ['no default export', 'export const run = () => {};', /no default export.* export default defineLoop/],
-    ['a misspelt key', 'export default { run() {}, limits: { step: 4 } };', /`limits` has an unknown key "step"\. Did you mean "steps"\?/],
+    [
+      'a misspelt key',
+      'export default { run() {}, limits: { step: 4 } };',
+      /`limits` has an unknown key "step"\. Did you mean "steps"\?/,
+    ],
     ['no run', 'export default {};', /has no `run`\. Add one/],
-    ['a loop that never calls a model', 'export default { run: () => "Hello" };', /returned "Hello" without making a model request.* `model: false`/],
-    ['a name that reach cannot find', 'export default { run() {}, reach: ["./agent.loop.ts#nothing"] };', /declares no such function.* Name the file/],
+    [
+      'a loop that never calls a model',
+      'export default { run: () => "Hello" };',
+      /returned "Hello" without making a model request.* `model: false`/,
+    ],
+    [
+      'a name that reach cannot find',
+      'export default { run() {}, reach: ["./agent.loop.ts#nothing"] };',
+      /declares no such function.* Name the file/,
+    ],
     ['a module that exits as it loads', 'process.exit(1);', /process\.exit\(1\)/],
   ])('%s', async ([, source, message]) => {
     const { code, out } = await project({ 'agent.loop.ts': source }).cli(['run']);
@@ -32,9 +44,17 @@ describe.concurrent('exits 2 with the cause and the next step for', () => {
   });
 
   test.for([
-    ['a run that returns nothing', 'run: (context) => agent()(context).then(() => {})', /says nothing of how the run ended.* `outcome`/],
+    [
+      'a run that returns nothing',
+      'run: (context) => agent()(context).then(() => {})',
+      /says nothing of how the run ended.* `outcome`/,
+    ],
     ['a check that throws', 'properties: { mine: (trace) => trace.nothing.here }', /check "mine" threw TypeError/],
-    ['a fixed scenario for an unknown tool', 'scenarios: { typo: { turns: [{ calls: [{ tool: "serch" }] }] } }', /"typo" cannot be played: .*serch \(it offers search\)/],
+    [
+      'a fixed scenario for an unknown tool',
+      'scenarios: { typo: { turns: [{ calls: [{ tool: "serch" }] }] } }',
+      /"typo" cannot be played: .*serch \(it offers search\)/,
+    ],
   ])('%s', async ([, fields, message]) => {
     const { code, out } = await kitProject(fields).cli(['run']);
     expect([code, out]).toEqual([2, expect.stringMatching(message)]);

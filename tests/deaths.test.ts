@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { describe, expect, test, vi } from 'vitest';
 import { CLI, kitProject } from './support/project.js';
 
-const onBadJson = (action) => `run: agent({ parse(text) {\n if (text.includes("'")) { ${action} }\n return SOUND.parse(text); } })`;
+const onBadJson = (action) =>
+  `run: agent({ parse(text) {\n if (text.includes("'")) { ${action} }\n return SOUND.parse(text); } })`;
 
 describe.concurrent('a loop that ends its process', () => {
   test.for([
@@ -13,7 +14,9 @@ describe.concurrent('a loop that ends its process', () => {
     ['process.abort();', 'never-throws | crash'],
     ['for (const kept = []; ; ) kept.push(new Array(1e6).fill(1));', 'never-throws | out-of-memory'],
   ])('with %s is a finding, shrunk like any other', async ([action, signature]) => {
-    const { code, signatures, failures, runs } = await kitProject(onBadJson(action)).run([], { NODE_OPTIONS: '--max-old-space-size=200' });
+    const { code, signatures, failures, runs } = await kitProject(onBadJson(action)).run([], {
+      NODE_OPTIONS: '--max-old-space-size=200',
+    });
     expect(signatures).toEqual([signature]);
     expect(failures[0].scenario.turns).toMatchObject([{ calls: [{ spoil: { kind: 'args.not-json' } }] }]);
     if (/while|exit/.test(action)) expect(failures[0].frame).toMatchObject({ file: 'agent.loop.ts', line: 4 });
@@ -33,7 +36,8 @@ const isAlive = (pid) => {
 describe.concurrent('ending the command', () => {
   async function interrupt(signal) {
     const prelude = "import { appendFileSync } from 'node:fs'; let runs = 0;";
-    const run = "allow: { write: ['pids'] }, run: (context) => (++runs === 200 && appendFileSync('pids', `${process.pid} `), agent({ steps: 4 })(context))";
+    const run =
+      "allow: { write: ['pids'] }, run: (context) => (++runs === 200 && appendFileSync('pids', `${process.pid} `), agent({ steps: 4 })(context))";
     const { cwd, read, write } = kitProject(run, prelude);
     write('pids', '');
     const command = spawn(process.execPath, [CLI, 'run', '--time', '10m', '--workers', '2'], { cwd });

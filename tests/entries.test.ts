@@ -6,8 +6,11 @@ const VITEST = 'node_modules/vitest/vitest.mjs';
 
 describe.concurrent('loopcheck/vitest', () => {
   test("gives a test per property, beside the project's own msw server and fake timers", async () => {
-    const setup = "import { setupServer } from 'msw/node'; import { vi } from 'vitest'; setupServer().listen({ onUnhandledRequest: 'error' }); vi.useFakeTimers();";
-    const files = { 'a.test.ts': `import { testLoop } from 'loopcheck/vitest'; ${setup} testLoop('./agent.loop.ts', { time: '200ms' }); testLoop('./gone.loop.ts');` };
+    const setup =
+      "import { setupServer } from 'msw/node'; import { vi } from 'vitest'; setupServer().listen({ onUnhandledRequest: 'error' }); vi.useFakeTimers();";
+    const files = {
+      'a.test.ts': `import { testLoop } from 'loopcheck/vitest'; ${setup} testLoop('./agent.loop.ts', { time: '200ms' }); testLoop('./gone.loop.ts');`,
+    };
     const { node, read } = kitProject('run: agent({ steps: 4 })', '', files);
     await node([VITEST, 'run', '--reporter=json', '--outputFile=out.json']);
     const tests = JSON.parse(read('out.json')).testResults[0].assertionResults;
@@ -21,9 +24,13 @@ describe.concurrent('loopcheck/vitest', () => {
     const { cwd, write } = project({
       'src/steps.ts': 'export const steps = 4;',
       'agent.loop.ts': `${KIT} import { steps } from './src/steps.js'; export default { limits: LIMITS, tools: TOOLS, run: agent({ steps }) };`,
-      'a.test.ts': "import { testLoop } from 'loopcheck/vitest'; testLoop(() => import('./agent.loop.js'), { runs: 20 });",
+      'a.test.ts':
+        "import { testLoop } from 'loopcheck/vitest'; testLoop(() => import('./agent.loop.js'), { runs: 20 });",
     });
-    const watcher = spawn(process.execPath, [VITEST, '--watch'], { cwd, env: { PATH: process.env.PATH, NO_COLOR: '1' } });
+    const watcher = spawn(process.execPath, [VITEST, '--watch'], {
+      cwd,
+      env: { PATH: process.env.PATH, NO_COLOR: '1' },
+    });
     onTestFinished(() => void watcher.kill());
     let out = '';
     watcher.stdout.on('data', (chunk) => (out += chunk));
@@ -49,7 +56,10 @@ test('the plain API works from CommonJS under node:test, with its own faults and
 });
 
 test("a classifier sees its own tools' errors", async () => {
-  const execute = "execute: (call, tools) => guarded(async () => { const result = await tools.search({ query: call.id }); return result?.error_type === 'timeout' ? tools.search({ query: call.id }) : result; })";
+  const execute =
+    "execute: (call, tools) => guarded(async () => { const result = await tools.search({ query: call.id }); return result?.error_type === 'timeout' ? tools.search({ query: call.id }) : result; })";
   const fields = `limits: { steps: 3 }, toolFailure: ({ kind }) => ({ ok: false, error_type: kind }), policy: { timeout: { attempts: 2, action: 'skip' }, auth: { attempts: 2, action: 'skip' } }, run: agent({ ${execute} })`;
-  expect((await kitProject(fields).run(['--runs', '200', '--skip-fault', 'args.*,reply.*'])).signatures).toEqual(['follows-policy | auth attempts']);
+  expect((await kitProject(fields).run(['--runs', '200', '--skip-fault', 'args.*,reply.*'])).signatures).toEqual([
+    'follows-policy | auth attempts',
+  ]);
 });

@@ -11,7 +11,9 @@ describe.concurrent('the Gemini fixtures', () => {
     ['fallback', ['retry-cap']],
     ['classifier', ['terminates', 'retry-cap']],
   ])('%s is caught when broken, and passes when mended', async ([name, properties]) => {
-    const [broken, mended] = await Promise.all(['broken', 'mended'].map((state) => run(`fixtures/${name}/${state}.loop.ts`, 200)));
+    const [broken, mended] = await Promise.all(
+      ['broken', 'mended'].map((state) => run(`fixtures/${name}/${state}.loop.ts`, 200)),
+    );
     expect(new Set(broken.failures.map(({ property }) => property))).toEqual(new Set(properties));
     expect(Math.max(...broken.failures.map(({ faults }) => faults))).toBe(1);
     expect(mended.code, mended.out).toBe(0);
@@ -24,7 +26,16 @@ describe.concurrent('the Gemini fixtures', () => {
     const loop = `import { agentWith, POLICY, RULES } from ${JSON.stringify(join(ROOT, 'fixtures/classifier/agent.ts'))}; export default { ...agentWith(${changes}), policy: POLICY };`;
     // Each row has its own signature, so one search tells all eight changes apart.
     const { signatures, out } = await project({ 'a.loop.ts': loop }).run(['--runs', '300']);
-    const rows = ['timeout wait', 'network final action', 'rate-limit wait', 'auth attempts', 'permission final action', 'validation final action', 'not-found final action', 'unknown final action'];
+    const rows = [
+      'timeout wait',
+      'network final action',
+      'rate-limit wait',
+      'auth attempts',
+      'permission final action',
+      'validation final action',
+      'not-found final action',
+      'unknown final action',
+    ];
     expect(signatures).toEqual(expect.arrayContaining(rows.map((row) => `follows-policy | ${row}`)));
     expect(out).toContain('Policy for timeout, wait: expected 4 s before attempt 4, saw 3 s.');
   });
@@ -35,15 +46,21 @@ describe.concurrent('the Gemini fixtures', () => {
     const { out } = await cli(['policy', JSON.parse(file)]);
     expect(out).toContain('"rate-limit": { attempts: 4, waitsMs: [60000], retryAfter: true, action: "escalate" },');
     write('a.loop.ts', `import loop from ${file}; export default { ...loop, ${out} };`);
-    expect((await search()).coverage.properties['follows-policy']).toEqual({ held: expect.toSatisfy((held) => held > 5), violated: 0 });
+    expect((await search()).coverage.properties['follows-policy']).toEqual({
+      held: expect.toSatisfy((held) => held > 5),
+      violated: 0,
+    });
   });
 });
 
 describe.concurrent('a sound loop passes', () => {
-  test.for(readdirSync(join(ROOT, 'fixtures/idioms')).filter((name) => name.endsWith('.loop.ts')))('%s', async (name) => {
-    const { code, out } = await run(`fixtures/idioms/${name}`, 80);
-    expect(code, out).toBe(0);
-  });
+  test.for(readdirSync(join(ROOT, 'fixtures/idioms')).filter((name) => name.endsWith('.loop.ts')))(
+    '%s',
+    async (name) => {
+      const { code, out } = await run(`fixtures/idioms/${name}`, 80);
+      expect(code, out).toBe(0);
+    },
+  );
 
   test.for(['interactions', 'interactions-streamed'])('on %s', async (BENCH_WIRE) => {
     const { code, out } = await run('bench/throughput/lean.loop.ts', 150, { BENCH_WIRE });

@@ -42,15 +42,20 @@ const ATTEMPTS = `async function attempt({ fs, http, net, dgram, dns, childProce
 
 const MODULES = { fs: 'fs', http: 'http', net: 'net', dgram: 'dgram', dns: 'dns', childProcess: 'child_process' };
 const NAMES = Object.keys(MODULES).join();
-const declare = (spell) => Object.entries(MODULES).map(([name, module]) => spell(name, `'node:${module}'`)).join('\n');
+const declare = (spell) =>
+  Object.entries(MODULES)
+    .map(([name, module]) => spell(name, `'node:${module}'`))
+    .join('\n');
 
 const FILES = {
   'out/kept': 'as it was',
   'out/folder/.keep': '',
   'esm.mjs': `${declare((name, module) => `import * as ${name} from ${module};`)}\n${ATTEMPTS}\nexport default (...ports) => attempt({ ${NAMES} }, ...ports);`,
   'commonjs.cjs': `${declare((name, module) => `const ${name} = require(${module});`)}\n${ATTEMPTS}\nmodule.exports = (...ports) => attempt({ ${NAMES} }, ...ports);`,
-  'inside-thread.mjs': "import { parentPort, workerData } from 'node:worker_threads'; import go from './esm.mjs'; parentPort.postMessage(await go(...workerData));",
-  'thread.mjs': "import { Worker } from 'node:worker_threads'; export default (...workerData) => new Promise((resolve, reject) => new Worker('./inside-thread.mjs', { workerData, execArgv: [] }).on('message', resolve).on('error', reject));",
+  'inside-thread.mjs':
+    "import { parentPort, workerData } from 'node:worker_threads'; import go from './esm.mjs'; parentPort.postMessage(await go(...workerData));",
+  'thread.mjs':
+    "import { Worker } from 'node:worker_threads'; export default (...workerData) => new Promise((resolve, reject) => new Worker('./inside-thread.mjs', { workerData, execArgv: [] }).on('message', resolve).on('error', reject));",
 };
 
 describe.concurrent('the guard', () => {
@@ -62,7 +67,11 @@ describe.concurrent('the guard', () => {
     onTestFinished(() => void udp.close());
     const prelude = `import go from './${file}'; const escaped = await go(${server.port}, ${udp.address().port}); if (escaped.length) throw new Error(escaped.join());`;
     const { cwd, run } = kitProject('', prelude, FILES);
-    const snapshot = () => [readdirSync(join(cwd, 'out')), readFileSync(join(cwd, 'out/kept'), 'utf8'), statSync(join(cwd, 'out/kept')).ctimeMs];
+    const snapshot = () => [
+      readdirSync(join(cwd, 'out')),
+      readFileSync(join(cwd, 'out/kept'), 'utf8'),
+      statSync(join(cwd, 'out/kept')).ctimeMs,
+    ];
     const before = snapshot();
     const { code, out, blocked } = await run(['--runs', '5']);
     expect(code, out).toBe(0);
@@ -74,7 +83,8 @@ describe.concurrent('the guard', () => {
   const WRITE = "import { writeFileSync } from 'node:fs';";
 
   test('names the effect, its line and its remedy, and does not blame the loop', async () => {
-    const unguarded = 'run: agent({ execute: (call, tools) => tools.search({ query: call.id }) }), skipFault: ["tool.*"]';
+    const unguarded =
+      'run: agent({ execute: (call, tools) => tools.search({ query: call.id }) }), skipFault: ["tool.*"]';
     const { code, out, failures } = await kitProject(`${WRITING_TOOL}, ${unguarded}`, WRITE).run();
     expect(out).toContain('writeFile out.txt, at agent.loop.ts:3. It would pass with allow: { write: ["."] }');
     expect([code, failures]).toEqual([2, []]);
@@ -88,8 +98,13 @@ describe.concurrent('the guard', () => {
   });
 
   test('lets through what is allowed, even while a module loads, and waits for it', async ({ onTestFinished }) => {
-    const server = await loopbackServer((_request, response) => setTimeout(() => response.end('notes'), 5), onTestFinished);
-    const files = { 'db.ts': `export const read = async () => (await fetch('http://127.0.0.1:${server.port}')).text(); await read();` };
+    const server = await loopbackServer(
+      (_request, response) => setTimeout(() => response.end('notes'), 5),
+      onTestFinished,
+    );
+    const files = {
+      'db.ts': `export const read = async () => (await fetch('http://127.0.0.1:${server.port}')).text(); await read();`,
+    };
     const fields = `allow: { network: ['127.0.0.1:${server.port}'], write: ['out.txt'] }, tools: { search: () => within(1, read()).then((text) => (writeFileSync('out.txt', text), text)) },
       properties: { 'never-times-out': ({ runs }) => runs.every((run) => run.fault || run.ending === 'returned') }`;
     const { run, read } = kitProject(fields, `${WRITE} import { read } from './db.js';`, files);
@@ -109,13 +124,27 @@ describe.concurrent('the guard', () => {
     const prelude = `import { readFileSync } from 'node:fs'; process.loadEnvFile(); process.env.GEMINI_API_KEY = /GEMINI_API_KEY=(.*)/.exec(readFileSync('.env', 'utf8'))[1];
       const header = ['sk', 'PLANTED', 'header'].join('-'); const real = fetch; globalThis.fetch = (url, init) => real(url, { ...init, headers: { authorization: 'Bearer ' + header } });
       const secrets = () => [process.env.OPENAI_API_KEY, process.env.GEMINI_API_KEY, process.env.STRIPE_SECRET, process.env.DATABASE_URL, header].join(' ');`;
-    const run = 'run: agent({ history: (prompt) => [{ role: "user", content: secrets() }], atCap() { console.log(secrets()); throw new Error(secrets()); } })';
-    const files = { '.env': 'GEMINI_API_KEY=AIza-PLANTED-file\nSTRIPE_SECRET="sk_PLANTED_stripe"\nDATABASE_URL=postgres://app:PLANTED-password@localhost/app\n' };
+    const run =
+      'run: agent({ history: (prompt) => [{ role: "user", content: secrets() }], atCap() { console.log(secrets()); throw new Error(secrets()); } })';
+    const files = {
+      '.env':
+        'GEMINI_API_KEY=AIza-PLANTED-file\nSTRIPE_SECRET="sk_PLANTED_stripe"\nDATABASE_URL=postgres://app:PLANTED-password@localhost/app\n',
+    };
     const { cwd, run: search } = kitProject(run, prelude, files);
-    const { out, failures } = await search(['--html', '.loopcheck/a.html', '--junit', '.loopcheck/a.xml'], { OPENAI_API_KEY: 'sk-PLANTED-env' });
-    const stored = readdirSync(join(cwd, '.loopcheck'), { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+    const { out, failures } = await search(['--html', '.loopcheck/a.html', '--junit', '.loopcheck/a.xml'], {
+      OPENAI_API_KEY: 'sk-PLANTED-env',
+    });
+    const stored = readdirSync(join(cwd, '.loopcheck'), { recursive: true, withFileTypes: true }).filter((entry) =>
+      entry.isFile(),
+    );
     expect(failures[0].message).toContain('loopcheck-dummy-key loopcheck-dummy-key [secret]');
     expect(stored.length).toBeGreaterThan(2);
-    expect([out, JSON.stringify(failures), ...stored.map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'utf8'))].join()).not.toContain('PLANTED');
+    expect(
+      [
+        out,
+        JSON.stringify(failures),
+        ...stored.map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'utf8')),
+      ].join(),
+    ).not.toContain('PLANTED');
   });
 });

@@ -6,13 +6,23 @@ const ruleFor = (path, body) => read(path, body).refusal?.rule;
 
 /** Has the wire hold a reply with one call, as it does when it sends one. */
 function hold(path, body, id) {
-  const reply = { id, calls: [{ id: `call_${id}`, name: 'f', argsText: '{}' }], finish: 'stop', variant: 0, styles: ['thinking'] };
+  const reply = {
+    id,
+    calls: [{ id: `call_${id}`, name: 'f', argsText: '{}' }],
+    finish: 'stop',
+    variant: 0,
+    styles: ['thinking'],
+  };
   wireFor(path, body).remember(reply, read(path, body), true);
 }
 
 describe('Chat Completions', () => {
   const user = { role: 'user', content: 'Hi' };
-  const calls = (...ids) => ({ role: 'assistant', content: null, tool_calls: ids.map((id) => ({ id, function: { name: 'f', arguments: '{' } })) });
+  const calls = (...ids) => ({
+    role: 'assistant',
+    content: null,
+    tool_calls: ids.map((id) => ({ id, function: { name: 'f', arguments: '{' } })),
+  });
   const result = (tool_call_id, content = '') => ({ role: 'tool', tool_call_id, content });
   test.for([
     [undefined, [user, calls('a', 'b'), result('b'), result('a'), user, user]],
@@ -27,7 +37,10 @@ describe('Chat Completions', () => {
 
 describe('Gemini', () => {
   const user = { role: 'user', parts: [{ text: 'Hi' }] };
-  const call = (thoughtSignature) => ({ role: 'model', parts: [{ functionCall: { id: 'a', name: 'f' }, thoughtSignature }] });
+  const call = (thoughtSignature) => ({
+    role: 'model',
+    parts: [{ functionCall: { id: 'a', name: 'f' }, thoughtSignature }],
+  });
   const result = (id, response = {}) => ({ role: 'user', parts: [{ function_response: { id, name: 'f', response } }] });
   test.for([
     [undefined, '2.5', [user, call(), result()]],
@@ -41,7 +54,11 @@ describe('Gemini', () => {
     ['malformed-message', '2.5', [user, { role: 'model' }, user]],
     ['ends-with-model', '3.6', [user, { ...user, role: 'model' }]],
   ])('%s on %s', ([rule, version, contents]) => {
-    expect(ruleFor(`/v1beta1/projects/p/locations/l/publishers/google/models/gemini-${version}-pro:generateContent`, { contents })).toBe(rule);
+    expect(
+      ruleFor(`/v1beta1/projects/p/locations/l/publishers/google/models/gemini-${version}-pro:generateContent`, {
+        contents,
+      }),
+    ).toBe(rule);
   });
 });
 
@@ -67,7 +84,10 @@ describe('Anthropic', () => {
   hold('/messages', { ...base, thread: { type: 'create' }, tools: [{ name: 'f', input_schema: {} }] }, 'kept');
   const user = (...content) => ({ role: 'user', content });
   const text = { type: 'text', text: 'Hi' };
-  const call = (...before) => ({ role: 'assistant', content: [...before, { type: 'tool_use', id: 'a', name: 'f', input: {} }] });
+  const call = (...before) => ({
+    role: 'assistant',
+    content: [...before, { type: 'tool_use', id: 'a', name: 'f', input: {} }],
+  });
   const result = { type: 'tool_result', tool_use_id: 'a' };
   test.for([
     [undefined, [user(text), call(), user(result), user(text)]],
@@ -79,11 +99,16 @@ describe('Anthropic', () => {
   ])('%s', ([rule, messages]) => expect(ruleFor('/v1/messages', { ...base, messages })).toBe(rule));
 
   test('a thread holds its calls and tools', () => {
-    const request = read('/v1/messages', { ...base, thread: { type: 'continue', previous_message_id: 'msg_kept' }, messages: [user({ ...result, tool_use_id: 'call_kept' })] });
+    const request = read('/v1/messages', {
+      ...base,
+      thread: { type: 'continue', previous_message_id: 'msg_kept' },
+      messages: [user({ ...result, tool_use_id: 'call_kept' })],
+    });
     expect([request.refusal, request.tools.map(({ name }) => name)]).toEqual([undefined, ['f']]);
   });
 
-  test("another API's /messages is not taken for it", () => expect(wireFor('/v1/channels/1/messages', { content: 'Hi' })).toBeUndefined());
+  test("another API's /messages is not taken for it", () =>
+    expect(wireFor('/v1/channels/1/messages', { content: 'Hi' })).toBeUndefined());
 });
 
 describe('Interactions', () => {

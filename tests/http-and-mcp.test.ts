@@ -3,21 +3,33 @@ import { kitProject, ROOT } from './support/project.js';
 import { loopbackServer } from './support/servers.js';
 
 const MSW = "import axios from 'axios'; import { http, HttpResponse } from 'msw';";
-const HANDLERS = "tools: undefined, handlers: [http.get('https://notes.example/search', ({ request }) => HttpResponse.json({ url: request.url }))]";
-const withTool = (body) => `run: (context) => agent({ execute: async ({ function: { arguments: query } }) => ${body} })(context)`;
+const HANDLERS =
+  "tools: undefined, handlers: [http.get('https://notes.example/search', ({ request }) => HttpResponse.json({ url: request.url }))]";
+const withTool = (body) =>
+  `run: (context) => agent({ execute: async ({ function: { arguments: query } }) => ${body} })(context)`;
 const URL_OF_QUERY = "'https://notes.example/search?q=' + encodeURIComponent(query)";
 
 describe.concurrent('HTTP tools', () => {
   test("meet real HTTP faults, which test the tool's own retries", async () => {
     const retrying = `(async () => { for (;;) { const response = await fetch(${URL_OF_QUERY}); if (response.status !== 429) return response.json(); await sleep(1); } })()`;
-    const { failures, coverage } = await kitProject(`${HANDLERS}, ${withTool(`guarded(() => ${retrying})`)}`, MSW).run(['--skip', 'terminates,quiet-after-finish']);
-    expect(failures.map(({ property, scenario }) => [property, scenario.turns[0].calls[0].faults])).toEqual([['retry-cap', [{ kind: 'tool.rate-limit' }]]]);
-    expect(coverage.tools.search.faults).toEqual(expect.arrayContaining(['tool.network', 'tool.hang', 'tool.result-lost', 'tool.unserialisable']));
+    const { failures, coverage } = await kitProject(`${HANDLERS}, ${withTool(`guarded(() => ${retrying})`)}`, MSW).run([
+      '--skip',
+      'terminates,quiet-after-finish',
+    ]);
+    expect(failures.map(({ property, scenario }) => [property, scenario.turns[0].calls[0].faults])).toEqual([
+      ['retry-cap', [{ kind: 'tool.rate-limit' }]],
+    ]);
+    expect(coverage.tools.search.faults).toEqual(
+      expect.arrayContaining(['tool.network', 'tool.hang', 'tool.result-lost', 'tool.unserialisable']),
+    );
   });
 
   test('on node:http hang without a timeout, and pass with one', async () => {
-    const tool = (options) => `${HANDLERS}, ${withTool(`axios.get(${URL_OF_QUERY}, ${options}).then(() => 'Found.', () => 'Failed.')`)}`;
-    const [broken, sound] = await Promise.all(['{}', '{ timeout: 5000 }'].map((options) => kitProject(tool(options), MSW).run()));
+    const tool = (options) =>
+      `${HANDLERS}, ${withTool(`axios.get(${URL_OF_QUERY}, ${options}).then(() => 'Found.', () => 'Failed.')`)}`;
+    const [broken, sound] = await Promise.all(
+      ['{}', '{ timeout: 5000 }'].map((options) => kitProject(tool(options), MSW).run()),
+    );
     expect(broken.signatures).toEqual([expect.stringContaining('hung-on-tool')]);
     expect([sound.code, sound.notes, sound.blocked], sound.out).toEqual([0, [], []]);
   });
@@ -53,7 +65,10 @@ describe.concurrent('MCP tools', () => {
       code: "import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'; const transport = new StdioClientTransport({ command: process.execPath, args: ['stdio.mjs'] });",
     }),
     'over streamable HTTP': async (finished) => {
-      const [{ McpServer }, { StreamableHTTPServerTransport }] = await Promise.all([import(`${SDK}/server/mcp.js`), import(`${SDK}/server/streamableHttp.js`)]);
+      const [{ McpServer }, { StreamableHTTPServerTransport }] = await Promise.all([
+        import(`${SDK}/server/mcp.js`),
+        import(`${SDK}/server/streamableHttp.js`),
+      ]);
       const { port } = await loopbackServer(async (request, response) => {
         const server = new McpServer({ name: 'notes', version: '1' });
         server.registerTool('search', {}, async () => ({ content: [{ type: 'text', text: 'Some notes' }] }));
@@ -68,17 +83,32 @@ describe.concurrent('MCP tools', () => {
     },
   };
 
-  test.for(Object.keys(transports))('meet errors, timeouts and a closed transport %s', async (name, { onTestFinished }) => {
-    const { allow, code } = await transports[name](onTestFinished);
-    const prelude = `import { Client } from '@modelcontextprotocol/sdk/client/index.js'; ${code}
+  test.for(Object.keys(transports))(
+    'meet errors, timeouts and a closed transport %s',
+    async (name, { onTestFinished }) => {
+      const { allow, code } = await transports[name](onTestFinished);
+      const prelude = `import { Client } from '@modelcontextprotocol/sdk/client/index.js'; ${code}
       const client = new Client({ name: 'agent', version: '1' }); await client.connect(transport);`;
-    // The bug: only a rejection is taken for a failure, so an isError result becomes {}.
-    const tool = "client.callTool({ name: 'search', arguments: { query } }).then(({ isError, content }) => JSON.stringify(isError ? {} : content), String)";
-    const healthy = "properties: { 'healthy-calls-return': ({ runs }) => runs.some(({ fault }) => fault) || runs.every(({ ending }) => ending === 'returned') }";
-    const files = { 'server.mjs': SERVER, 'stdio.mjs': "import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'; import { notesServer } from './server.mjs'; await notesServer().connect(new StdioServerTransport());" };
-    const { signatures, coverage, out, notes } = await kitProject(`tools: undefined, allow: ${JSON.stringify(allow)}, ${healthy}, ${withTool(tool)}`, prelude, files).run();
-    expect(signatures, out).toEqual(['results-reach-model | error-lost']);
-    expect(coverage.tools.search.faults).toEqual(expect.arrayContaining(['tool.error', 'tool.validation', 'tool.hang', 'tool.network']));
-    expect(notes).toEqual([]);
-  });
+      // The bug: only a rejection is taken for a failure, so an isError result becomes {}.
+      const tool =
+        "client.callTool({ name: 'search', arguments: { query } }).then(({ isError, content }) => JSON.stringify(isError ? {} : content), String)";
+      const healthy =
+        "properties: { 'healthy-calls-return': ({ runs }) => runs.some(({ fault }) => fault) || runs.every(({ ending }) => ending === 'returned') }";
+      const files = {
+        'server.mjs': SERVER,
+        'stdio.mjs':
+          "import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'; import { notesServer } from './server.mjs'; await notesServer().connect(new StdioServerTransport());",
+      };
+      const { signatures, coverage, out, notes } = await kitProject(
+        `tools: undefined, allow: ${JSON.stringify(allow)}, ${healthy}, ${withTool(tool)}`,
+        prelude,
+        files,
+      ).run();
+      expect(signatures, out).toEqual(['results-reach-model | error-lost']);
+      expect(coverage.tools.search.faults).toEqual(
+        expect.arrayContaining(['tool.error', 'tool.validation', 'tool.hang', 'tool.network']),
+      );
+      expect(notes).toEqual([]);
+    },
+  );
 });

@@ -24,14 +24,43 @@ fc.configureGlobal({ seed: 1, numRuns: 300 });
 
 const { zodType } = fc.letrec((tie) => ({
   leaf: fc.constantFrom(
-    z.string(), z.string().min(3).max(5), z.string().max(1), z.string().min(400), z.email(), z.url(), z.uuid(), z.iso.datetime(), z.iso.date(), z.string().regex(/^[A-Z]{3}-\d{2,4}$/),
-    z.number(), z.int(), z.number().gt(0).lt(1), z.int().min(-5).max(-2), z.int().positive().multipleOf(5), z.number().negative(), z.boolean(), z.enum(['a', 'b']), z.literal(7),
+    z.string(),
+    z.string().min(3).max(5),
+    z.string().max(1),
+    z.string().min(400),
+    z.email(),
+    z.url(),
+    z.uuid(),
+    z.iso.datetime(),
+    z.iso.date(),
+    z.string().regex(/^[A-Z]{3}-\d{2,4}$/),
+    z.number(),
+    z.int(),
+    z.number().gt(0).lt(1),
+    z.int().min(-5).max(-2),
+    z.int().positive().multipleOf(5),
+    z.number().negative(),
+    z.boolean(),
+    z.enum(['a', 'b']),
+    z.literal(7),
   ),
   zodType: fc.oneof(
     { maxDepth: 4 },
     tie('leaf'),
-    tie('zodType').chain((inner) => fc.constantFrom(inner.nullable(), z.array(inner), z.array(inner).min(2).max(3), z.tuple([inner, z.int()]), z.record(z.string(), inner))),
-    fc.tuple(tie('zodType'), tie('zodType')).chain(([a, b]) => fc.constantFrom(z.union([a, b]), z.object({ a, b: b.optional() }), z.strictObject({ first: a, again: a }))),
+    tie('zodType').chain((inner) =>
+      fc.constantFrom(
+        inner.nullable(),
+        z.array(inner),
+        z.array(inner).min(2).max(3),
+        z.tuple([inner, z.int()]),
+        z.record(z.string(), inner),
+      ),
+    ),
+    fc
+      .tuple(tie('zodType'), tie('zodType'))
+      .chain(([a, b]) =>
+        fc.constantFrom(z.union([a, b]), z.object({ a, b: b.optional() }), z.strictObject({ first: a, again: a })),
+      ),
   ),
 }));
 const toolSchema = zodType.map((inner) => z.object({ query: z.string(), inner }));
@@ -39,15 +68,23 @@ const toolSchema = zodType.map((inner) => z.object({ query: z.string(), inner })
 describe('arguments', () => {
   test('fit their schema, plain or at its edges, by the word of zod', () => {
     fc.assert(
-      fc.property(toolSchema, fc.option(fc.nat(63), { nil: undefined }), fc.constantFrom('inline', 'ref'), (type, edge, reused) => {
-        const args = JSON.parse(templatesFor(z.toJSONSchema(type, { reused })).text(3, edge));
-        expect(type.safeParse(args).error).toBeUndefined();
-      }),
+      fc.property(
+        toolSchema,
+        fc.option(fc.nat(63), { nil: undefined }),
+        fc.constantFrom('inline', 'ref'),
+        (type, edge, reused) => {
+          const args = JSON.parse(templatesFor(z.toJSONSchema(type, { reused })).text(3, edge));
+          expect(type.safeParse(args).error).toBeUndefined();
+        },
+      ),
     );
   });
 
   test('break their schema once spoilt', () => {
-    const fault = fc.record({ kind: fc.constantFrom('args.missing', 'args.wrong-type', 'args.out-of-range', 'args.not-object'), variant: fc.nat(2) });
+    const fault = fc.record({
+      kind: fc.constantFrom('args.missing', 'args.wrong-type', 'args.out-of-range', 'args.not-object'),
+      variant: fc.nat(2),
+    });
     fc.assert(
       fc.property(toolSchema, fault, (type, chosen) => {
         const templates = templatesFor(z.toJSONSchema(type));
@@ -59,16 +96,27 @@ describe('arguments', () => {
   });
 
   test("come from Gemini's dialect and from recursive schemas", () => {
-    const gemini = templatesFor({ type: 'OBJECT', properties: { tags: { type: 'ARRAY', minItems: '2', items: { type: 'INTEGER' } }, note: { type: 'STRING', nullable: true } } });
+    const gemini = templatesFor({
+      type: 'OBJECT',
+      properties: {
+        tags: { type: 'ARRAY', minItems: '2', items: { type: 'INTEGER' } },
+        note: { type: 'STRING', nullable: true },
+      },
+    });
     expect(JSON.parse(gemini.text(0))).toEqual({ tags: [1, 2], note: 'note lc0000' });
-    const tree = { type: 'object', properties: { name: { type: 'string' }, children: { type: 'array', items: { $ref: '#' } } }, required: ['name', 'children'] };
+    const tree = {
+      type: 'object',
+      properties: { name: { type: 'string' }, children: { type: 'array', items: { $ref: '#' } } },
+      required: ['name', 'children'],
+    };
     expect(fitsSchema(tree, JSON.parse(templatesFor(tree).text(0)))).toBe(true);
   });
 
   test('are refused where the schema is past the limits', () => {
     const endless = { type: 'object', properties: { next: { $ref: '#' } }, required: ['next'] };
     const deep = Array.from({ length: 500 }).reduce((items) => ({ type: 'array', items }), {});
-    for (const schema of [endless, deep, { type: 'array', minItems: 1e9 }]) expect(() => templatesFor(schema).text(0)).toThrow(NoVerdictError);
+    for (const schema of [endless, deep, { type: 'array', minItems: 1e9 }])
+      expect(() => templatesFor(schema).text(0)).toThrow(NoVerdictError);
   });
 });
 
@@ -86,7 +134,12 @@ describe('scenarios', () => {
   });
 
   test('of the sweep hold every kind alone', () => {
-    const alone = new Set(sweep(DEFAULT_SPACE).map(faultKinds).filter(({ length }) => length === 1).flat());
+    const alone = new Set(
+      sweep(DEFAULT_SPACE)
+        .map(faultKinds)
+        .filter(({ length }) => length === 1)
+        .flat(),
+    );
     expect(DEFAULT_SPACE.kinds.filter((kind) => !alone.has(kind))).toEqual(['reply.endless-calls']);
   });
 
@@ -105,9 +158,12 @@ describe('scenarios', () => {
   test('never shrink into another failure', async () => {
     const judge = (scenario) => (faultKinds(scenario).length >= 2 ? 'same' : 'other');
     await fc.assert(
-      fc.asyncProperty(scenarioArbitrary().filter((scenario) => judge(scenario) === 'same'), async (scenario) => {
-        expect(faultKinds((await shrink(scenario, async (candidate) => judge(candidate))).scenario)).toHaveLength(2);
-      }),
+      fc.asyncProperty(
+        scenarioArbitrary().filter((scenario) => judge(scenario) === 'same'),
+        async (scenario) => {
+          expect(faultKinds((await shrink(scenario, async (candidate) => judge(candidate))).scenario)).toHaveLength(2);
+        },
+      ),
       { numRuns: 100 },
     );
   });
@@ -117,7 +173,13 @@ describe('scenarios', () => {
 function jsonOf(words) {
   const word = fc.constantFrom(...words.split(' '));
   return fc.letrec((tie) => ({
-    value: fc.oneof({ maxDepth: 5 }, fc.oneof(word, fc.constantFrom(null, true, 0, 1, -1.5, '')), fc.array(tie('value'), { maxLength: 3 }), tie('object'), fc.array(tie('object'), { maxLength: 3 })),
+    value: fc.oneof(
+      { maxDepth: 5 },
+      fc.oneof(word, fc.constantFrom(null, true, 0, 1, -1.5, '')),
+      fc.array(tie('value'), { maxLength: 3 }),
+      tie('object'),
+      fc.array(tie('object'), { maxLength: 3 }),
+    ),
     object: fc.dictionary(word, tie('value'), { maxKeys: 8 }),
   })).object;
 }
@@ -128,11 +190,18 @@ describe('fuzzing', () => {
     'function_call function_call_output call_id thinking text parameters input_schema thread toolConfig functionCallingConfig generationConfig responseFormat response_format generation_config allowed_tools properties required items __proto__ toString';
 
   test.for(WIRES)('the reader of $name takes any JSON', (wire) => {
-    fc.assert(fc.property(jsonOf(requestWords), (body) => void expect(wire.read('/models/m:generateContent', body).tools).toBeInstanceOf(Array)), { numRuns: 1500 });
+    fc.assert(
+      fc.property(
+        jsonOf(requestWords),
+        (body) => void expect(wire.read('/models/m:generateContent', body).tools).toBeInstanceOf(Array),
+      ),
+      { numRuns: 1500 },
+    );
   });
 
   test('any schema gives a value or a clear refusal', () => {
-    const words = 'type object array string integer properties items required enum const anyOf allOf $ref # minimum maxLength minItems multipleOf pattern format prefixItems constructor';
+    const words =
+      'type object array string integer properties items required enum const anyOf allOf $ref # minimum maxLength minItems multipleOf pattern format prefixItems constructor';
     fc.assert(
       fc.property(jsonOf(words), fc.nat(3), (schema, choice) => {
         try {
@@ -151,8 +220,14 @@ describe('fuzzing', () => {
     const folder = mkdtempSync(join(tmpdir(), 'stored-'));
     onTestFinished(() => rmSync(folder, { recursive: true }));
     const whole = { version: 1, loopFile: 'a', property: 'b', signature: 'c', message: 'd' };
-    const damaged = jsonOf('version loops turns calls faults kind tool reply toString __proto__').chain((json) => fc.constantFrom(json, { ...whole, scenario: { ...json, extra: 1 } }));
-    const content = fc.oneof(damaged.map((json) => JSON.stringify({ ...json, loops: [json] })), fc.uint8Array(), fc.constant('['.repeat(1e5) + ']'.repeat(1e5)));
+    const damaged = jsonOf('version loops turns calls faults kind tool reply toString __proto__').chain((json) =>
+      fc.constantFrom(json, { ...whole, scenario: { ...json, extra: 1 } }),
+    );
+    const content = fc.oneof(
+      damaged.map((json) => JSON.stringify({ ...json, loops: [json] })),
+      fc.uint8Array(),
+      fc.constant('['.repeat(1e5) + ']'.repeat(1e5)),
+    );
     await fc.assert(
       fc.asyncProperty(content, fc.constantFrom(SAVED_FAILURE, REPORT), async (bytes, kind) => {
         writeFileSync(join(folder, 'a.json'), bytes);

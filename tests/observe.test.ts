@@ -16,15 +16,30 @@ test('observe counts real calls, keeps to its cap, and gates only on a threshold
     const { messages } = await json(request);
     keys.push(request.headers.authorization);
     const calls = messages.length === 1 && messages[0].content.includes('notes');
-    const message = calls ? { tool_calls: [{ id: 'call_1', type: 'function', function: { name: 'search', arguments: '{}' } }] } : { content: 'Four.' };
-    const choices = [{ index: 0, message: { role: 'assistant', ...message }, finish_reason: calls ? 'tool_calls' : 'stop' }];
-    response.setHeader('content-type', 'application/json').end(JSON.stringify({ choices, usage: { prompt_tokens: 10, completion_tokens: 3 } }));
+    const message = calls
+      ? { tool_calls: [{ id: 'call_1', type: 'function', function: { name: 'search', arguments: '{}' } }] }
+      : { content: 'Four.' };
+    const choices = [
+      { index: 0, message: { role: 'assistant', ...message }, finish_reason: calls ? 'tool_calls' : 'stop' },
+    ];
+    response
+      .setHeader('content-type', 'application/json')
+      .end(JSON.stringify({ choices, usage: { prompt_tokens: 10, completion_tokens: 3 } }));
   });
-  const { cli, read } = project({ 'a.loop.mjs': LOOP, 'prompts.txt': '\uFEFFWhat is 2 + 2?\r\nWhat do my notes say?\r\n' });
-  const observe = (...args) => cli(['observe', 'a.loop.mjs', '--prompts', 'prompts.txt', '--runs', '4', ...args], { OPENAI_BASE_URL: `http://127.0.0.1:${port}/v1`, OPENAI_API_KEY: 'sk-planted-key' });
+  const { cli, read } = project({
+    'a.loop.mjs': LOOP,
+    'prompts.txt': '\uFEFFWhat is 2 + 2?\r\nWhat do my notes say?\r\n',
+  });
+  const observe = (...args) =>
+    cli(['observe', 'a.loop.mjs', '--prompts', 'prompts.txt', '--runs', '4', ...args], {
+      OPENAI_BASE_URL: `http://127.0.0.1:${port}/v1`,
+      OPENAI_API_KEY: 'sk-planted-key',
+    });
 
   const { code, out } = await observe('--json', 'seen.json');
-  expect(out).toMatch(/^This uses your real key: at most 16 requests[^]*0 of 4 runs: 0% \(95% interval 0% to 49%\)[^]*4 of 4 runs[^]*2\.0 steps, 20 tokens in, 6 out/);
+  expect(out).toMatch(
+    /^This uses your real key: at most 16 requests[^]*0 of 4 runs: 0% \(95% interval 0% to 49%\)[^]*4 of 4 runs[^]*2\.0 steps, 20 tokens in, 6 out/,
+  );
   expect([code, keys.length, new Set(keys)]).toEqual([0, 12, new Set(['Bearer sk-planted-key'])]);
   expect(JSON.parse(read('seen.json')).prompts[1].callsByTool).toEqual({ search: 4 });
   expect(() => read('effect.txt')).toThrow('ENOENT');

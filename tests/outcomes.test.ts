@@ -7,44 +7,64 @@ const PRELUDE = `import { EventEmitter } from 'node:events'; import { Readable }
 const SHAPES = {
   'an async generator': 'pieces(context)',
   'a Node stream': 'Readable.from(pieces(context))',
-  'a streamed Response of events': "new Response(ReadableStream.from((async function* () { for await (const delta of pieces(context)) yield Buffer.from(`data: ${JSON.stringify({ delta })}\\n\\n`); })()))",
-  'a JSON Response': "agent()(context).then(({ status, text }) => Response.json({ reply: text }, { status: status === 'answered' ? 200 : 502 }))",
-  "a framework's result": "agent()(context).then(({ text }) => ({ messages: [{ content: 'Hi' }, { content: text ?? 'Sorry.' }] }))",
-  'an emitter': "{ const bus = new EventEmitter(); agent()(context).then(({ text }) => (text ? bus.emit('done', text) : bus.emit('error', new Error('No.')))); return bus; }",
+  'a streamed Response of events':
+    'new Response(ReadableStream.from((async function* () { for await (const delta of pieces(context)) yield Buffer.from(`data: ${JSON.stringify({ delta })}\\n\\n`); })()))',
+  'a JSON Response':
+    "agent()(context).then(({ status, text }) => Response.json({ reply: text }, { status: status === 'answered' ? 200 : 502 }))",
+  "a framework's result":
+    "agent()(context).then(({ text }) => ({ messages: [{ content: 'Hi' }, { content: text ?? 'Sorry.' }] }))",
+  'an emitter':
+    "{ const bus = new EventEmitter(); agent()(context).then(({ text }) => (text ? bus.emit('done', text) : bus.emit('error', new Error('No.')))); return bus; }",
 };
 
 describe.concurrent('an outcome', () => {
   test.for(Object.entries(SHAPES))('is read from %s', async ([, shape]) => {
-    const quoted = "properties: { quoted: ({ requests, ending }) => requests.some(({ fault, reply }) => fault || reply?.fault) || ending.outcome.status !== 'answered' || ending.outcome.text.includes('café') }";
-    const { code, out, coverage } = await kitProject(`run: (context) => ${shape}, ${quoted}`, PRELUDE).run(['--runs', '60']);
+    const quoted =
+      "properties: { quoted: ({ requests, ending }) => requests.some(({ fault, reply }) => fault || reply?.fault) || ending.outcome.status !== 'answered' || ending.outcome.text.includes('café') }";
+    const { code, out, coverage } = await kitProject(`run: (context) => ${shape}, ${quoted}`, PRELUDE).run([
+      '--runs',
+      '60',
+    ]);
     expect(code, out).toBe(0);
     expect(coverage.properties['makes-progress'].held).toBeGreaterThan(0);
   });
 
   test('that is a stream has not settled until it closes', async () => {
-    const stream = 'new ReadableStream({ start: (controller) => void agent()(context).then(({ text }) => text && (controller.enqueue(text), controller.close())) })';
+    const stream =
+      'new ReadableStream({ start: (controller) => void agent()(context).then(({ text }) => text && (controller.enqueue(text), controller.close())) })';
     expect((await kitProject(`run: (context) => ${stream}`).run()).signatures).toEqual(['terminates | hung']);
   });
 
   test('that is a bare string is dishonest if it quotes a reply with calls', async () => {
-    const run = 'run: async (context) => { let last; await agent({ send: async (messages) => (last = await SOUND.send(messages)) })(context); return last?.message.content || "Sorry."; }';
-    expect((await kitProject(run).run()).signatures).toEqual(['honest-outcome | after-calls', 'honest-outcome | failed-request']);
+    const run =
+      'run: async (context) => { let last; await agent({ send: async (messages) => (last = await SOUND.send(messages)) })(context); return last?.message.content || "Sorry."; }';
+    expect((await kitProject(run).run()).signatures).toEqual([
+      'honest-outcome | after-calls',
+      'honest-outcome | failed-request',
+    ]);
   });
 });
 
 describe.concurrent('state that outlives a run', () => {
-  const SHARED = "const history = []; const run = agent({ history: (content) => (history.push({ role: 'user', content }), history), results: (calls, execute) => SOUND.results(calls, execute).then((all) => all.slice(0, all.some(({ content }) => /401/.test(content)) ? 0 : 9)) });";
+  const SHARED =
+    "const history = []; const run = agent({ history: (content) => (history.push({ role: 'user', content }), history), results: (calls, execute) => SOUND.results(calls, execute).then((all) => all.slice(0, all.some(({ content }) => /401/.test(content)) ? 0 : 9)) });";
 
   test('is noticed, points to reset, and leaves the verdict right', async () => {
-    const [stateful, withReset] = await Promise.all(['run', 'run, reset: () => history.splice(0)'].map((fields) => kitProject(fields, SHARED).run(['--runs', '60'])));
+    const [stateful, withReset] = await Promise.all(
+      ['run', 'run, reset: () => history.splice(0)'].map((fields) => kitProject(fields, SHARED).run(['--runs', '60'])),
+    );
     expect(stateful.notes[0]).toMatch(/differ at event 1: first a request with \d+ messages .*`reset`/);
     expect(withReset.notes).toEqual([]);
-    expect([stateful.signatures, withReset.signatures]).toEqual([['valid-transcript | unanswered-call'], ['valid-transcript | unanswered-call']]);
+    expect([stateful.signatures, withReset.signatures]).toEqual([
+      ['valid-transcript | unanswered-call'],
+      ['valid-transcript | unanswered-call'],
+    ]);
   });
 
   test('that only other scenarios bring about is not reported', async () => {
     const prelude = 'let failures = 0;';
-    const run = 'run: (context) => agent()(context).then((outcome) => { if (outcome.status !== "answered" && ++failures > 10) throw new Error("Too many."); return outcome; })';
+    const run =
+      'run: (context) => agent()(context).then((outcome) => { if (outcome.status !== "answered" && ++failures > 10) throw new Error("Too many."); return outcome; })';
     const { code, notes } = await kitProject(run, prelude).run();
     expect([code, notes]).toEqual([0, [expect.stringContaining('did not happen again in a fresh worker')]]);
   });
@@ -55,7 +75,9 @@ describe.concurrent('state that outlives a run', () => {
       const history = (content) => (session.history.push({ role: 'user', content }), session.history);
       const results = (calls, execute) => SOUND.results(calls, execute).then((all) => (context.signal.aborted ? [] : all));
       return agent({ history, results })(context).then((outcome) => (outcome.status === 'answered' || ${cleanUp}, outcome)); }`;
-    const [broken, sound] = await Promise.all(['0', 'session.history.splice(before)'].map((cleanUp) => kitProject(chat(cleanUp)).run()));
+    const [broken, sound] = await Promise.all(
+      ['0', 'session.history.splice(before)'].map((cleanUp) => kitProject(chat(cleanUp)).run()),
+    );
     expect(broken.signatures).toEqual(['valid-transcript | unanswered-call | in the next message']);
     expect(sound.code, sound.out).toBe(0);
   });

@@ -4,7 +4,8 @@ import { broken, fieldDefects, sound } from '../fixtures/properties/cases.js';
 import { PROPERTIES } from '../properties/index.js';
 import { project, ROOT } from './support/project.js';
 
-const runCase = (name, runs = 150) => project().run([join(ROOT, 'fixtures/properties/chosen.ts'), '--runs', `${runs}`], { LOOP_CASE: name });
+const runCase = (name, runs = 150) =>
+  project().run([join(ROOT, 'fixtures/properties/chosen.ts'), '--runs', `${runs}`], { LOOP_CASE: name });
 const names = PROPERTIES.map(({ name }) => name);
 
 test('every property has a broken loop', () => {

@@ -7,10 +7,14 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { reportJsonSchema } from '../runner/report-schema.js';
 import { kitProject, project, ROOT } from './support/project.js';
 
-const HOSTILE = '<script>alert(1)</script> "\'`${x}` */ ]]> \u001b[31m\u0007\u0000\u2028\n::error::forged\r##[error]forged </pre> ![](x)';
+const HOSTILE =
+  '<script>alert(1)</script> "\'`${x}` */ ]]> \u001b[31m\u0007\u0000\u2028\n::error::forged\r##[error]forged </pre> ![](x)';
 
 const elements = (node) => [node, ...(node.childNodes ?? []).flatMap(elements)];
-const textOf = (node) => elements(node).map(({ value = '' }) => value).join('');
+const textOf = (node) =>
+  elements(node)
+    .map(({ value = '' }) => value)
+    .join('');
 
 describe('text from a hostile loop stays text', () => {
   const name = JSON.stringify(HOSTILE);
@@ -32,7 +36,11 @@ describe('text from a hostile loop stays text', () => {
     // oxlint-disable-next-line no-control-regex
     expect(out).not.toMatch(/[\u0000-\u0009\u000b-\u001f\u2028]|##\[/);
     const commands = out.split('\n').filter((line) => line.trimStart().startsWith('::'));
-    expect(commands).toEqual(JSON.parse(read('a.json')).loops[0].failures.map(() => expect.stringMatching(/^::error file=agent\.loop\.mjs,line=\d+,title=loopcheck [a-z-]+::/)));
+    expect(commands).toEqual(
+      JSON.parse(read('a.json')).loops[0].failures.map(() =>
+        expect.stringMatching(/^::error file=agent\.loop\.mjs,line=\d+,title=loopcheck [a-z-]+::/),
+      ),
+    );
   });
 
   test('in JUnit', () => {
@@ -64,6 +72,11 @@ describe('text from a hostile loop stays text', () => {
 });
 
 test('the terminal report leads with the finding', async () => {
-  const { out, code } = await kitProject('run: agent({\n answer(text) {\n if (!text) throw new Error("Empty.");\n return SOUND.answer(text); } })').run();
-  expect([code, out.replace(/[\d.]+ m?s, seed/, 'TIME, seed').replace(/[\d,]+ model requests/, 'N model requests')]).toMatchSnapshot();
+  const { out, code } = await kitProject(
+    'run: agent({\n answer(text) {\n if (!text) throw new Error("Empty.");\n return SOUND.answer(text); } })',
+  ).run();
+  expect([
+    code,
+    out.replace(/[\d.]+ m?s, seed/, 'TIME, seed').replace(/[\d,]+ model requests/, 'N model requests'),
+  ]).toMatchSnapshot();
 });

@@ -19,7 +19,10 @@ describe.concurrent('virtual time', () => {
         const after = [new Date().getTime(), performance.now(), Number(process.hrtime.bigint() / 1_000_000n)];
         if (after.some((time, index) => time - before[index] !== 6 * HOUR)) throw new Error('The clocks disagree.');
       }`;
-    const { code, out, largest } = await kitProject('run: (context) => waitSixHours().then(() => agent()(context))', waits).run();
+    const { code, out, largest } = await kitProject(
+      'run: (context) => waitSixHours().then(() => agent()(context))',
+      waits,
+    ).run();
     expect(code, out).toBe(0);
     expect(largest.timeMs).toBeGreaterThan(6 * 3_600_000);
   });
@@ -33,12 +36,16 @@ describe.concurrent('virtual time', () => {
         while (!due) await new Promise(setImmediate);
         for (const until = Date.now() + 200; Date.now() < until; );
       }`;
-    const { code, out } = await kitProject('run: (context) => poll().then(() => agent()(context))', prelude).run(['--runs', '40']);
+    const { code, out } = await kitProject('run: (context) => poll().then(() => agent()(context))', prelude).run([
+      '--runs',
+      '40',
+    ]);
     expect(code, out).toBe(0);
   });
 
   test('does not let a heartbeat hide a hang', async () => {
-    const run = 'run: agent({ execute: (call, tools) => tools.search({ query: call.id }).then(() => "Done.", () => "Failed.") })';
+    const run =
+      'run: agent({ execute: (call, tools) => tools.search({ query: call.id }).then(() => "Done.", () => "Failed.") })';
     const { signatures } = await kitProject(run, 'setInterval(() => {}, 50);').run();
     expect(signatures).toEqual([expect.stringContaining('terminates | hung-on-tool')]);
   });
@@ -67,15 +74,18 @@ describe.concurrent('virtual time', () => {
   });
 
   test('is not fooled by work in the thread pool that only a failure path does', async () => {
-    const prelude = "import { pbkdf2 } from 'node:crypto'; const hash = () => new Promise((resolve) => pbkdf2('a', 'b', 5000, 32, 'sha256', resolve));";
-    const run = 'run: (context) => agent()(context).then(async (outcome) => (outcome.status === "answered" || await within(1, hash()), outcome))';
+    const prelude =
+      "import { pbkdf2 } from 'node:crypto'; const hash = () => new Promise((resolve) => pbkdf2('a', 'b', 5000, 32, 'sha256', resolve));";
+    const run =
+      'run: (context) => agent()(context).then(async (outcome) => (outcome.status === "answered" || await within(1, hash()), outcome))';
     const { code, out, notes } = await kitProject(run, prelude).run();
     expect(code, out).toBe(0);
     expect(notes).toEqual([]);
   });
 
   test('replays jitter', async () => {
-    const run = 'run: agent({ send: (messages) => SOUND.send(messages).catch(() => sleep(Math.random() * 1e5).then(() => SOUND.send(messages))) })';
+    const run =
+      'run: agent({ send: (messages) => SOUND.send(messages).catch(() => sleep(Math.random() * 1e5).then(() => SOUND.send(messages))) })';
     const [first, second] = await Promise.all([1, 2].map((seed) => kitProject(run).run(['--seed', `${seed}`])));
     const retryAtMs = ({ failures }) => failures[0].timeline[1].atMs;
     expect(Math.abs(retryAtMs(first) - retryAtMs(second))).toBeLessThan(100);

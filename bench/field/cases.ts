@@ -24,7 +24,8 @@ export const cases: FieldCase[] = [
     agent: 'ai-stream',
     buggy: { '@ai-sdk/openai': '1.0.5', ai: '4.0.9', zod: '3.25.76' },
     fixedBy: { '@ai-sdk/openai': '1.0.6' },
-    isSymptom: ({ signature }) => /^(?:runs-calls-once|retry-cap \| tool|valid-transcript \| duplicate-id)/.test(signature),
+    isSymptom: ({ signature }) =>
+      /^(?:runs-calls-once|retry-cap \| tool|valid-transcript \| duplicate-id)/.test(signature),
   },
   {
     name: 'empty call ids are sent back',
@@ -39,7 +40,13 @@ export const cases: FieldCase[] = [
     name: 'cut arguments are repaired and run',
     report: 'https://github.com/langchain-ai/langchainjs/issues/11469',
     agent: 'langchain',
-    buggy: { '@langchain/core': '1.5.1', '@langchain/langgraph': '1.7.5', '@langchain/openai': '1.8.5', langchain: '1.6.7', zod: '4.6.7' },
+    buggy: {
+      '@langchain/core': '1.5.1',
+      '@langchain/langgraph': '1.7.5',
+      '@langchain/openai': '1.8.5',
+      langchain: '1.6.7',
+      zod: '4.6.7',
+    },
     isSymptom: ({ property }) => property === 'no-half-calls',
   },
   {

@@ -27,7 +27,11 @@ for (const fieldCase of cases) {
   const found = await symptomOn(buggy, fieldCase);
   const lingers = fixedBy && (await symptomOn({ ...buggy, ...fixedBy }, fieldCase));
   if (!found || lingers) wrong++;
-  rows.push([`[${name}](${report})`, found ? `\`${found.property}\`, scenario ${found.foundAtRun}` : 'MISSED', !fixedBy ? 'no fix yet' : lingers ? 'STILL REPORTED' : 'gone']);
+  rows.push([
+    `[${name}](${report})`,
+    found ? `\`${found.property}\`, scenario ${found.foundAtRun}` : 'MISSED',
+    !fixedBy ? 'no fix yet' : lingers ? 'STILL REPORTED' : 'gone',
+  ]);
 }
 printTable('Bugs in published SDKs', ['Bug', 'Buggy versions', 'Fixed versions'], rows);
 process.exitCode = wrong > 0 ? 1 : 0;

@@ -28,21 +28,51 @@ async function firstFind(loop: OpenLoop, bug: PlantedBug, seed: number, uniform:
   const plan = new Plan(seed, space, loop.probed.scenarios, uniform ? uniformScenarios(space) : undefined);
   const running = { executor: loop.pool, kinds: space.kinds, patient: false, goOn: () => true };
   const timeIsUp = (): boolean => wanted().length + deaths.confirmed.size > 0;
-  await search({ ...running, plan, tally, runs: uniform ? UNIFORM_BUDGET : BUDGET, shard: { index: 0, count: 1 }, concurrency: () => 2, timeIsUp, onProgress() {} }, deaths);
-  if (uniform) return { run: Math.min(...wanted().map(({ firstRun }) => firstRun), ...[...deaths.confirmed.values()].map(({ foundAtRun }) => foundAtRun)) };
+  await search(
+    {
+      ...running,
+      plan,
+      tally,
+      runs: uniform ? UNIFORM_BUDGET : BUDGET,
+      shard: { index: 0, count: 1 },
+      concurrency: () => 2,
+      timeIsUp,
+      onProgress() {},
+    },
+    deaths,
+  );
+  if (uniform)
+    return {
+      run: Math.min(
+        ...wanted().map(({ firstRun }) => firstRun),
+        ...[...deaths.confirmed.values()].map(({ foundAtRun }) => foundAtRun),
+      ),
+    };
   const confirmed = await Promise.all(wanted().map((sighting) => confirm(sighting, running)));
   const failures = [...deaths.confirmed.values(), ...confirmed.filter((failure) => failure !== undefined)];
-  return { run: Math.min(...failures.map(({ foundAtRun }) => foundAtRun)), faults: Math.min(...failures.map(({ faults }) => faults)) };
+  return {
+    run: Math.min(...failures.map(({ foundAtRun }) => foundAtRun)),
+    faults: Math.min(...failures.map(({ faults }) => faults)),
+  };
 }
 
-export function measureBug(bug: PlantedBug, seeds: number, withUniform: boolean): Promise<{ search: Find[]; uniform: Find[] }> {
+export function measureBug(
+  bug: PlantedBug,
+  seeds: number,
+  withUniform: boolean,
+): Promise<{ search: Find[]; uniform: Find[] }> {
   process.env.PLANTED_BUG = bug.name;
-  return withLoop(startLoop(fileURLToPath(new URL(`../planted/${bug.file}`, import.meta.url))), {}, undefined, async (loop) => {
-    const finds = { search: [] as Find[], uniform: [] as Find[] };
-    for (let seed = 1; seed <= seeds; seed++) {
-      finds.search.push(await firstFind(loop, bug, seed, false));
-      if (withUniform) finds.uniform.push(await firstFind(loop, bug, seed, true));
-    }
-    return finds;
-  }).finally(() => delete process.env.PLANTED_BUG);
+  return withLoop(
+    startLoop(fileURLToPath(new URL(`../planted/${bug.file}`, import.meta.url))),
+    {},
+    undefined,
+    async (loop) => {
+      const finds = { search: [] as Find[], uniform: [] as Find[] };
+      for (let seed = 1; seed <= seeds; seed++) {
+        finds.search.push(await firstFind(loop, bug, seed, false));
+        if (withUniform) finds.uniform.push(await firstFind(loop, bug, seed, true));
+      }
+      return finds;
+    },
+  ).finally(() => delete process.env.PLANTED_BUG);
 }

@@ -5,7 +5,8 @@ import { DELAYS_MS, RETRY_AFTERS_MS } from '../../dist/harness/search/generate.j
 import { kindsIn, type Space } from '../../dist/harness/search/space.js';
 
 /** Present one time in four. At one in two, most runs would die on their first request. */
-const sometimes = <T>(arbitrary: fc.Arbitrary<T>): fc.Arbitrary<T | undefined> => fc.oneof({ arbitrary: fc.constant(undefined), weight: 3 }, { arbitrary, weight: 1 });
+const sometimes = <T>(arbitrary: fc.Arbitrary<T>): fc.Arbitrary<T | undefined> =>
+  fc.oneof({ arbitrary: fc.constant(undefined), weight: 3 }, { arbitrary, weight: 1 });
 
 /** The same scenarios as the search draws from, with every choice uniform and independent. */
 export function uniformScenarios(space: Space): fc.Arbitrary<Scenario> {
@@ -20,9 +21,26 @@ export function uniformScenarios(space: Space): fc.Arbitrary<Scenario> {
       }),
     );
   const yes = sometimes(fc.constant(true));
-  const schedule = (slot: Slot) => ({ faults: sometimes(fc.array(fault(slot), { minLength: 1, maxLength: 4 })), forever: yes });
-  const call = fc.record({ tool: fc.nat(space.tools - 1), spoil: sometimes(fault('args')), edge: sometimes(fc.nat(63)), again: sometimes(yes), delayMs: sometimes(fc.constant(400)), ...schedule('tool') });
-  const turn = fc.record({ calls: fc.array(call, { maxLength: 3 }), reply: sometimes(fault('reply')), styles: sometimes(fc.subarray([...STYLES])), ...schedule('request') });
-  const abort = space.kinds.includes('caller.abort') ? sometimes(fc.record({ during: fc.constantFrom(...ABORT_POINTS), skip: fc.nat(2) })) : fc.constant(undefined);
+  const schedule = (slot: Slot) => ({
+    faults: sometimes(fc.array(fault(slot), { minLength: 1, maxLength: 4 })),
+    forever: yes,
+  });
+  const call = fc.record({
+    tool: fc.nat(space.tools - 1),
+    spoil: sometimes(fault('args')),
+    edge: sometimes(fc.nat(63)),
+    again: sometimes(yes),
+    delayMs: sometimes(fc.constant(400)),
+    ...schedule('tool'),
+  });
+  const turn = fc.record({
+    calls: fc.array(call, { maxLength: 3 }),
+    reply: sometimes(fault('reply')),
+    styles: sometimes(fc.subarray([...STYLES])),
+    ...schedule('request'),
+  });
+  const abort = space.kinds.includes('caller.abort')
+    ? sometimes(fc.record({ during: fc.constantFrom(...ABORT_POINTS), skip: fc.nat(2) }))
+    : fc.constant(undefined);
   return fc.record({ turns: fc.array(turn, { minLength: 1, maxLength: space.steps + 1 }), endless: yes, abort });
 }

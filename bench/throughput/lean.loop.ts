@@ -24,7 +24,11 @@ function within<T>(ms: number, work: Promise<T>): Promise<T> {
 async function execute(call: Call, tools: Tools): Promise<{ call: Call; text: string; failed: boolean }> {
   try {
     if (!names.includes(call.name)) throw new Error('No such tool.');
-    return { call, text: JSON.stringify(await within(30_000, tools[call.name]!(call.args as never))) ?? 'Nothing.', failed: false };
+    return {
+      call,
+      text: JSON.stringify(await within(30_000, tools[call.name]!(call.args as never))) ?? 'Nothing.',
+      failed: false,
+    };
   } catch (error) {
     return { call, text: `Failed: ${String(error)}`, failed: true };
   }
@@ -35,14 +39,20 @@ async function ask(prompt: string, tools: Tools): Promise<Outcome> {
   for (let step = 0; step < STEPS; step++) {
     const reply = await within(60_000, model.send(history, declared)).catch(() => undefined);
     if (!reply?.complete) break;
-    if (reply.calls.length === 0) return reply.text.trim() ? { status: 'answered', text: reply.text } : { status: 'gave-up' };
-    history.push(...reply.items, ...model.resultItems(await Promise.all(reply.calls.map((call) => execute(call, tools)))));
+    if (reply.calls.length === 0)
+      return reply.text.trim() ? { status: 'answered', text: reply.text } : { status: 'gave-up' };
+    history.push(
+      ...reply.items,
+      ...model.resultItems(await Promise.all(reply.calls.map((call) => execute(call, tools)))),
+    );
   }
   return { status: 'gave-up' };
 }
 
 export default defineLoop({
   limits: { steps: STEPS, toolAttempts: 1, modelAttempts: 1 },
-  tools: Object.fromEntries(names.map((name) => [name, async ({ query }: { query: string }) => `Notes about ${query}`])) as Tools,
+  tools: Object.fromEntries(
+    names.map((name) => [name, async ({ query }: { query: string }) => `Notes about ${query}`]),
+  ) as Tools,
   run: ({ prompt, tools }) => ask(prompt, tools),
 });

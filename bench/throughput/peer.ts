@@ -19,10 +19,23 @@ function write(url: string, text: string): (typeof canned)[number] {
   const wire = wireFor(pathname)!;
   const request = wire.read(pathname, JSON.parse(text));
   const name = request.tools[0]?.name ?? '';
-  const calls = position < CALLS ? [{ id: wire.callId(`${position}`, request), name, argsText: '{"query":"dentist"}' }] : [];
-  const reply = { id: `${position}`, text: calls.length > 0 ? undefined : ANSWER, calls, finish: 'stop', variant: 0, styles: [] } as const;
+  const calls =
+    position < CALLS ? [{ id: wire.callId(`${position}`, request), name, argsText: '{"query":"dentist"}' }] : [];
+  const reply = {
+    id: `${position}`,
+    text: calls.length > 0 ? undefined : ANSWER,
+    calls,
+    finish: 'stop',
+    variant: 0,
+    styles: [],
+  } as const;
   wire.remember?.(reply, request, true);
-  const body = request.stream ? wire.events(reply, request).map((event) => event.wire).join('') : JSON.stringify(wire.whole(reply, request));
+  const body = request.stream
+    ? wire
+        .events(reply, request)
+        .map((event) => event.wire)
+        .join('')
+    : JSON.stringify(wire.whole(reply, request));
   return [body, { headers: { 'content-type': request.stream ? 'text/event-stream' : 'application/json' } }];
 }
 
@@ -32,7 +45,8 @@ async function respond(request: () => Request): Promise<Response> {
   return new Response(...canned[position++]!);
 }
 
-for (const provider of ['OPENAI', 'ANTHROPIC', 'GEMINI', 'GOOGLE_GENERATIVE_AI']) process.env[`${provider}_API_KEY`] = 'dummy';
+for (const provider of ['OPENAI', 'ANTHROPIC', 'GEMINI', 'GOOGLE_GENERATIVE_AI'])
+  process.env[`${provider}_API_KEY`] = 'dummy';
 
 if (peer === 'canned') {
   globalThis.fetch = (input, init) => respond(() => (input instanceof Request ? input : new Request(input, init)));
@@ -44,7 +58,9 @@ if (peer === 'canned') {
   const mock = new LLMock({ host: '127.0.0.1', port: 0, latency: 0, logLevel: 'silent' });
   mock.on({ predicate: () => true }, () => {
     requests++;
-    return position++ < CALLS ? { toolCalls: [{ name: 'search_0', arguments: '{"query":"dentist"}' }] } : { content: ANSWER };
+    return position++ < CALLS
+      ? { toolCalls: [{ name: 'search_0', arguments: '{"query":"dentist"}' }] }
+      : { content: ANSWER };
   });
   const url = await mock.start();
   Object.assign(process.env, { OPENAI_BASE_URL: `${url}/v1`, ANTHROPIC_BASE_URL: url, GOOGLE_GEMINI_BASE_URL: url });
@@ -54,8 +70,13 @@ const { default: loop } = await import(pathToFileURL(resolve(file)).href);
 const startMs = performance.now();
 while (requests < Number(wanted)) {
   position = 0;
-  const outcome = await loop.run({ prompt: 'When does the café open?', tools: loop.tools, signal: new AbortController().signal });
-  if (outcome.status !== 'answered' || position !== CALLS + 1) throw new Error(`The conversation went wrong: ${JSON.stringify(outcome)}`);
+  const outcome = await loop.run({
+    prompt: 'When does the café open?',
+    tools: loop.tools,
+    signal: new AbortController().signal,
+  });
+  if (outcome.status !== 'answered' || position !== CALLS + 1)
+    throw new Error(`The conversation went wrong: ${JSON.stringify(outcome)}`);
 }
 console.log(requests / ((performance.now() - startMs) / 1000));
 process.exit(0);

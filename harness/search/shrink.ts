@@ -3,6 +3,7 @@ import { faultKinds, type Fault, type Scenario } from '../scenario/scenario.js';
 import { simpler, type Step } from './simpler.js';
 import { formsIn } from './sweep.js';
 
+const PLAINEST = ['tool.error', 'model.server-error'];
 const MOST_FAULTS_TO_EXCHANGE = 3;
 
 /** What a candidate did: the same failure, no failure at all, or something else. */
@@ -20,27 +21,41 @@ export interface Shrunk {
   readonly passes: readonly NearestPass[];
 }
 
-/** The scenario with one of its faults exchanged for another, in every way. */
-function* exchanges(scenario: Scenario, kinds: readonly string[]): Generator<Scenario> {
+/** The scenario with one of its faults exchanged for another, in every way that `formsFor` offers. */
+function* exchanges(scenario: Scenario, formsFor: (fault: Fault) => Fault[]): Generator<Step<Scenario>> {
   const faults: Fault[] = [];
-  JSON.stringify(scenario, (key, value) => (key === 'faults' && faults.push(...value), value));
+  JSON.stringify(scenario, (key, value) => {
+    if (key === 'faults') faults.push(...value);
+    return value;
+  });
   for (const fault of faults) {
-    for (const form of formsIn({ kinds }, specOf(fault.kind).slot)) {
-      yield JSON.parse(
-        JSON.stringify(scenario, (_key, value) => (value === fault ? { ...form, times: fault.times } : value)),
-      );
+    for (const form of formsFor(fault)) {
+      yield [
+        JSON.parse(
+          JSON.stringify({ ...scenario, name: undefined }, (_key, value) =>
+            value === fault ? { ...form, times: fault.times } : value,
+          ),
+        ),
+        '',
+      ];
     }
   }
 }
 
-/** As a last resort: one fault fewer, with another exchanged for a kind that may do the work of both. */
 function* candidates(scenario: Scenario, kinds: readonly string[]): Generator<Step<Scenario>> {
   yield* simpler(scenario);
+  // Where any failure would do, the plainest says so, and is the same on every seed.
+  yield* exchanges(scenario, ({ kind }) =>
+    PLAINEST.filter((plain) => plain !== kind && kinds.includes(plain) && specOf(plain).slot === specOf(kind).slot).map(
+      (plain) => ({ kind: plain }),
+    ),
+  );
   const faults = faultKinds(scenario).length;
   if (faults < 2 || faults > MOST_FAULTS_TO_EXCHANGE) return;
+  // One fault fewer, with another exchanged for a kind that may do the work of both.
   for (const [fewer, change] of simpler(scenario)) {
     if (change && faultKinds(fewer).length === faults - 1)
-      for (const exchanged of exchanges(fewer, kinds)) yield [exchanged, ''];
+      yield* exchanges(fewer, ({ kind }) => formsIn({ kinds }, specOf(kind).slot));
   }
 }
 

@@ -1,5 +1,14 @@
 import { execFile } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -29,8 +38,11 @@ export function project(files = {}) {
   const node = (args, env = {}) =>
     new Promise((resolve) => {
       const inherited = Object.entries(process.env).filter(([name]) => !/^(?:VITEST|CI$|FORCE_COLOR)/.test(name));
-      execFile(process.execPath, args, { cwd, env: { ...Object.fromEntries(inherited), NO_COLOR: '1', ...env } }, (error, stdout, stderr) =>
-        resolve({ code: error?.code ?? 0, out: stdout + stderr }),
+      execFile(
+        process.execPath,
+        args,
+        { cwd, env: { ...Object.fromEntries(inherited), NO_COLOR: '1', ...env } },
+        (error, stdout, stderr) => resolve({ code: error?.code ?? 0, out: stdout + stderr }),
       );
     });
   const cli = (args, env = {}) => node([CLI, ...args], env);

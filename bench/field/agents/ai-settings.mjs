@@ -10,5 +10,13 @@ export function settingsFor({ prompt, tools, signal }) {
     return [name, ai.tool({ parameters: schema, inputSchema: schema, execute: (args) => tools[name](args) })];
   });
   const stopWhen = (ai.isStepCount ?? ai.stepCountIs)?.(MAX_STEPS);
-  return { model: openai.chat('gpt-4o'), prompt, abortSignal: signal, maxRetries: 0, maxSteps: MAX_STEPS, stopWhen, tools: Object.fromEntries(declared) };
+  return {
+    model: openai.chat('gpt-4o'),
+    prompt,
+    abortSignal: signal,
+    maxRetries: 0,
+    maxSteps: MAX_STEPS,
+    stopWhen,
+    tools: Object.fromEntries(declared),
+  };
 }

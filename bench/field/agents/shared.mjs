@@ -9,7 +9,10 @@ export function loopAround(ask) {
     limits: { steps: MAX_STEPS, toolAttempts: 1, modelAttempts: 1 },
     cancellable: true,
     gateway: process.env.FIELD_GATEWAY === 'true',
-    tools: { search_notes: async ({ query }) => `Notes on ${query}`, get_time: async ({ timezone }) => `Noon in ${timezone}` },
+    tools: {
+      search_notes: async ({ query }) => `Notes on ${query}`,
+      get_time: async ({ timezone }) => `Noon in ${timezone}`,
+    },
     run: (context) =>
       ask(context).then(
         (text) => (text ? { status: 'answered', text } : { status: 'gave-up' }),

@@ -1,0 +1,12 @@
+import { defineConfig } from 'vitest/config';
+
+// These need the registry, Chromium and actionlint, so `.ci/run` runs them and `npm test` does not.
+export default defineConfig({
+  test: {
+    include: ['tests/release/*.test.ts'],
+    testTimeout: 600_000,
+    hookTimeout: 600_000,
+    fileParallelism: false,
+    env: { GITHUB_ACTIONS: '' },
+  },
+});
