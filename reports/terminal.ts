@@ -31,11 +31,10 @@ export function timelineLines(timeline: readonly TimelineEntry[], colors: Colors
   const laneWidth = Math.min(24, Math.max(0, ...shown.map(({ lane }) => printable(lane).length)));
   return shown.flatMap((entry, index) => {
     const { atMs, lane, text, fault, evidence } = entry;
-    const skipped = timeline
-      .slice(timeline.indexOf(shown[index - 1] ?? entry) + 1, timeline.indexOf(entry))
-      .reduce((sum, { omitted = 1 }) => sum + omitted, 0);
+    const skipped = timeline.indexOf(entry) - timeline.indexOf(shown[index - 1] ?? entry) - 1;
     const mark = evidence ? colors.red('>') : ' ';
     const line = `   ${mark} ${colors.dim(clockTime(atMs).padStart(timeWidth))}  ${printable(lane).padEnd(laneWidth)}  ${printable(text)}${fault ? colors.yellow(`  [${printable(fault)}]`) : ''}`;
+    if (entry.omitted) return [colors.dim(`     … ${text}`)];
     return skipped > 0 ? [colors.dim(`     … ${skipped} more events`), line] : [line];
   });
 }

@@ -68,6 +68,16 @@ const openCases: PlantedBug[] = plantedBugs(
       // The history is trimmed, and the model goes on calling up to the cap.
       ['steps-counted-from-trimmed-history', ['step-cap', 'terminates'], 2, 0],
     ],
+    'frameworks.loop.ts': [
+      ['run-tools-extra-retry', ['retry-cap'], 1, 1],
+      // Calls on the last step, with text beside them.
+      ['run-tools-preamble-answered-at-cap', ['honest-outcome'], 2, 0],
+      ['tool-runner-empty-answered', ['definite-outcome'], 1, 1],
+      ['tool-runner-cut-call-run', ['no-half-calls'], 1, 1],
+      // Parallel calls, and an earlier one finishes later.
+      ['automatic-results-in-finishing-order', ['results-reach-model'], 2, 0],
+      ['automatic-continues-for-ever', ['terminates'], 1, 1],
+    ],
   },
   { setAside: false },
 );

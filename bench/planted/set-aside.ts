@@ -36,6 +36,14 @@ export const setAsideCases: PlantedBug[] = plantedBugs(
       // A call fails, and the same tool is called again.
       ['lock-kept-after-failure', ['terminates'], 2, 1],
     ],
+    'frameworks.loop.ts': [
+      // A tool keeps failing, and its status changes.
+      ['run-tools-attempts-counted-per-status', ['retry-cap'], 2, 2],
+      // A tool fails, and so does its retry.
+      ['tool-runner-last-error-stringified', ['results-reach-model'], 2, 1],
+      // Parallel calls, and one names an unknown tool.
+      ['automatic-unknown-sibling-unanswered', ['valid-transcript'], 2, 1],
+    ],
   },
   { setAside: true },
 );

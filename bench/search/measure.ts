@@ -56,11 +56,7 @@ async function firstFind(loop: OpenLoop, bug: PlantedBug, seed: number, uniform:
   };
 }
 
-export function measureBug(
-  bug: PlantedBug,
-  seeds: number,
-  withUniform: boolean,
-): Promise<{ search: Find[]; uniform: Find[] }> {
+export function measureBug(bug: PlantedBug, seeds: number): Promise<{ search: Find[]; uniform: Find[] }> {
   process.env.PLANTED_BUG = bug.name;
   return withLoop(
     startLoop(fileURLToPath(new URL(`../planted/${bug.file}`, import.meta.url))),
@@ -70,7 +66,7 @@ export function measureBug(
       const finds = { search: [] as Find[], uniform: [] as Find[] };
       for (let seed = 1; seed <= seeds; seed++) {
         finds.search.push(await firstFind(loop, bug, seed, false));
-        if (withUniform) finds.uniform.push(await firstFind(loop, bug, seed, true));
+        finds.uniform.push(await firstFind(loop, bug, seed, true));
       }
       return finds;
     },

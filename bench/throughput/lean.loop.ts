@@ -5,6 +5,8 @@ import { modelOn } from '../../fixtures/idioms/wires/index.js';
 // The leanest sound loop: the less that it does itself, the more of the time is the harness's.
 
 const STEPS = Number(process.env.BENCH_STEPS ?? 4);
+/** A planted bug, to see that a large loop's verdicts are right both ways. */
+const EXTRA_STEPS = Number(process.env.BENCH_EXTRA_STEPS ?? 0);
 const TOOL_COUNT = Number(process.env.BENCH_TOOLS ?? 2);
 
 const model = await modelOn(process.env.BENCH_WIRE ?? 'gemini');
@@ -36,7 +38,7 @@ async function execute(call: Call, tools: Tools): Promise<{ call: Call; text: st
 
 async function ask(prompt: string, tools: Tools): Promise<Outcome> {
   const history = [model.userItem(prompt)];
-  for (let step = 0; step < STEPS; step++) {
+  for (let step = 0; step < STEPS + EXTRA_STEPS; step++) {
     const reply = await within(60_000, model.send(history, declared)).catch(() => undefined);
     if (!reply?.complete) break;
     if (reply.calls.length === 0)

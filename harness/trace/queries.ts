@@ -1,11 +1,11 @@
-import type { RequestRecord, ToolRun, Trace } from './trace.js';
+import type { Outcome, RequestRecord, ToolRun, Trace } from './trace.js';
 
 /** Shorter text could match by chance. */
 const SHORTEST_QUOTE = 8;
 
 type Requests = Pick<Trace, 'requests'>;
 
-export function outcomeOf({ ending }: Trace) {
+export function outcomeOf({ ending }: Trace): Outcome | undefined {
   return ending.kind === 'settled' ? ending.outcome : undefined;
 }
 

@@ -7,7 +7,7 @@ import { duration } from './words.js';
 const SHOWN_TEXT = 70;
 const SHOWN_BODY = 20_000;
 /** A runaway's middle says nothing new. */
-const KEPT_ENTRIES = { first: 30, last: 10 };
+const KEPT_ENTRIES = { first: 6, last: 4, whole: 60 };
 
 export interface TimelineEntry {
   readonly atMs: number;
@@ -133,7 +133,10 @@ export function timelineOf(trace: Trace, evidence?: object): TimelineEntry[] {
   if (ending) drafts.push({ at: trace.ending.at, lane: 'caller', text: ending, evidence: evidence === undefined });
   drafts.sort((a, b) => a.at.order - b.at.order);
   const omitted = drafts.length - KEPT_ENTRIES.first - KEPT_ENTRIES.last;
-  if (omitted > 1)
+  const hidesNothing = drafts
+    .slice(KEPT_ENTRIES.first, -KEPT_ENTRIES.last)
+    .every(({ evidence: isEvidence }) => !isEvidence);
+  if (drafts.length > KEPT_ENTRIES.whole && hidesNothing)
     drafts.splice(KEPT_ENTRIES.first, omitted, {
       at: (drafts[KEPT_ENTRIES.first] as Draft).at,
       lane: 'caller',

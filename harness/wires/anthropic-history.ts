@@ -5,9 +5,14 @@ import { contentText, duplicate, HELD_REPLIES, malformed, Pairing, THOUGHT, unkn
 export const SIGNATURE_PREFIX = 'c2lnbmVk';
 export const PAUSED_TOOL_PREFIX = 'srvtoolu_';
 
-export const threads = new Recent<{ readonly open: Pairing['open']; readonly tools: unknown }>(HELD_REPLIES);
+interface Thread {
+  readonly open: Pairing['open'];
+  readonly tools: unknown;
+}
 
-export function heldThread(body: Loose) {
+export const threads = new Recent<Thread>(HELD_REPLIES);
+
+export function heldThread(body: Loose): Thread | undefined {
   return threads.get(stringOf(body.thread?.previous_message_id));
 }
 
