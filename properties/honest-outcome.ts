@@ -1,15 +1,18 @@
-import { finalReply, outcomeOf } from '../harness/trace/queries.js';
+import { finalReply, outcomeOf, quotes } from '../harness/trace/queries.js';
 import { HELD, NOT_EXERCISED, violated, type Property } from '../harness/trace/verdict.js';
 
 export const honestOutcome: Property = {
   name: 'honest-outcome',
   summary: '"answered" follows a finished reply without calls: not the cap, not a cut stream.',
-  check(trace) {
+  check(trace, { profile }) {
     const outcome = outcomeOf(trace);
     const requests = trace.requests.filter(({ start }) => start.order < trace.ending.at.order);
-    const last = requests.findLast(({ side }) => !side) ?? requests.at(-1);
+    const last =
+      requests.findLast((request) => !request.side || (!request.insideTool && quotes(outcome?.text, request))) ??
+      requests.at(-1);
     if (!outcome || !last) return NOT_EXERCISED;
-    if (outcome.status !== 'answered' || finalReply({ requests }, outcome.text)) return HELD;
+    if (outcome.status !== 'answered' || finalReply({ requests }, outcome.text, profile?.verbatim && !trace.concurrent))
+      return HELD;
     const lead = 'The outcome is "answered", but';
     if (last.reply?.finish) {
       const fix =

@@ -7,6 +7,7 @@ import { count } from '../harness/trace/words.js';
 function isUneventful(trace: Trace): boolean {
   const distinct = new Set(trace.calls.map((call) => (call.request ? call.tool + call.argsText : call)));
   return (
+    !trace.concurrent &&
     deliveredFaults(trace).length === 0 &&
     distinct.size === trace.calls.length &&
     trace.runs.every(({ ending }) => ending === 'returned') &&
@@ -14,19 +15,20 @@ function isUneventful(trace: Trace): boolean {
   );
 }
 
-function checkCall(call: CallRecord, trace: Trace, { profile }: Contract): Verdict | undefined {
+function checkCall(call: CallRecord, trace: Trace, { profile, limits }: Contract): Verdict | undefined {
   const { request } = call;
   const probed = profile?.tools.find(({ name }) => name === call.tool);
   const next = request && trace.requests.find(({ start, side }) => !side && start.order > request.start.order);
   if (!request || request.side || !next || !probed || request.reply?.calls.some(({ mayEndRun }) => mayEndRun))
     return undefined;
   const ran = call.twins.some(({ runs }) => runs.length > 0);
-  if (!ran && !call.edgy && probed.sites.length > 0) {
+  const budgetIsSpent = call.result && trace.runs.length >= (limits.toolRuns ?? profile?.runBudget ?? Infinity);
+  if (!ran && !budgetIsSpent && !call.edgy && probed.sites.length > 0) {
     const message = `Nothing went wrong, yet a valid call to ${call.tool} never ran.`;
     return violated({
       kind: 'call-not-run',
       message,
-      fix: 'Run every call in a reply, however the reply was written or split.',
+      fix: 'Run every call in a reply, however the reply was written or split. If the loop has a budget of runs, declare it as `limits.toolRuns`.',
       evidence: request,
     });
   }
@@ -43,7 +45,9 @@ function checkCall(call: CallRecord, trace: Trace, { profile }: Contract): Verdi
 
 /** Whether a limit that the loop declared, or that the probe ran into, may be what stopped it. */
 function metALimit(trace: Trace, { limits, profile }: Contract): boolean {
-  const cap = limits.steps ?? Math.max(profile?.cap ?? Infinity, 2);
+  // Each agent in a pipeline has a cap of its own, below the whole.
+  const inPipeline = profile !== undefined && profile.phases > 1 && trace.calls.length > 0;
+  const cap = inPipeline ? 0 : (limits.steps ?? Math.max(profile?.cap ?? Infinity, 2));
   // An undeclared cap may count calls rather than steps.
   const used = limits.steps === undefined ? Math.max(trace.steps, trace.calls.length) : trace.steps;
   const pairs = [
@@ -76,7 +80,7 @@ function checkEnding(outcome: Outcome, trace: Trace, contract: Contract): Verdic
       : 'Go on until the cap. If the cap is lower, lower `limits.steps`; if this tool ends the run, name it in `endsOn`; if a router needs a particular reply, give it as `answer`.';
     return violated({ kind: gotAnswer ? 'answer-dropped' : 'stopped-early', message, fix, evidence: last });
   }
-  if (!gotAnswer || !contract.profile?.verbatim) return heldIf(gotAnswer);
+  if (!gotAnswer || !contract.profile?.verbatim) return heldIf(gotAnswer || !contract.usesModel);
   if (
     trace.requests.some(
       (request) =>

@@ -4,7 +4,8 @@ import type { CallRecord, SentResult, ToolRun } from '../harness/trace/trace.js'
 import { leavesOf } from '../harness/trace/value-summary.js';
 import { heldIf, violated, type Property, type Violation } from '../harness/trace/verdict.js';
 
-const NOTHING = /^(?:\w*error\w*:?\s*)?(?:|\{\}|null|undefined|\[object \w+\])$/i;
+/** Nothing, or nothing but a label such as "Error:" or "Result:". */
+const NOTHING = /^(?:\w*error\w*:?\s*)?(?:|null|undefined)$|^(?:[\w ]{1,40}:\s*)*(?:\{\}|\[object \w+\])$/i;
 const SHORTEST_MARK = 6;
 /** Nothing longer is blank, so nothing longer need be parsed. */
 const LONGEST_BLANK = 200;
@@ -28,11 +29,32 @@ function decidingRun({ runs }: CallRecord, { request }: SentResult): ToolRun | u
   return last?.end && last.end.order < request.start.order && last.siteKind !== 'http' ? last : undefined;
 }
 
+/** Whether what was sent for one call is all and only what a run of the same tool returned for `source`. */
+function isExactly({ result, tool, runs }: CallRecord, source: CallRecord): boolean {
+  const { ending, value } = source.runs.at(-1) ?? {};
+  if (
+    !result ||
+    tool !== source.tool ||
+    ending !== 'returned' ||
+    runs.at(-1)?.ending !== 'returned' ||
+    !value?.informative
+  )
+    return false;
+  const unwrap = (text: string): string => {
+    const parsed = /^[[{"]/.test(text) ? parseJson(text) : undefined;
+    return parsed === undefined ? text : leavesOf(parsed).join('\n');
+  };
+  return unwrap(result.text) === value.content || unwrap(unwrap(result.text)) === value.content;
+}
+
 /** A token proves whose result it is. Other text may recur by chance, so it must have gone both ways. */
 function holdsResultOf(other: CallRecord, call: CallRecord): boolean {
   const markOf = ({ runs }: CallRecord): string =>
     (runs.at(-1)?.ending === 'returned' && runs.at(-1)?.value?.mark) || '';
+  if (isExactly(call, other) && !isExactly(call, call) && (isExactly(other, other) || isExactly(other, call)))
+    return true;
   const [theirs, own] = [markOf(other), markOf(call)];
+  if (own && call.result?.text.includes(own)) return false;
   if (theirs.length < SHORTEST_MARK || !call.result?.text.includes(theirs)) return false;
   if (call.runs.some(({ value }) => value?.preview.includes(theirs))) return false;
   const [token] = tokensIn(other.argsText);
@@ -53,7 +75,7 @@ function checkCall(call: CallRecord, result: SentResult, run: ToolRun): Violatio
       : 'Await the result and serialise it as JSON; where that fails, say so.';
     return violated({ kind: failed ? 'error-lost' : 'value-lost', message, fix, evidence: request });
   }
-  if (!certain || (value?.mark && text.includes(value.mark))) return undefined;
+  if (!certain || (value?.mark && tokensIn(value.mark).length > 0 && text.includes(value.mark))) return undefined;
   const other = call.request?.reply?.calls.find((sibling) => sibling !== call && holdsResultOf(sibling, call));
   if (!other) return undefined;
   const message = `The result sent for ${call.tool}(${call.argsText}) is that of ${other.tool}(${other.argsText}).`;

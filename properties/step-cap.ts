@@ -1,9 +1,10 @@
-import { heldIf, violated, type Property } from '../harness/trace/verdict.js';
+import { heldIf, NOT_EXERCISED, violated, type Property } from '../harness/trace/verdict.js';
 
 export const stepCap: Property = {
   name: 'step-cap',
   summary: 'Steps stay within limits.steps.',
-  check({ steps, requests }, { limits }) {
+  check({ steps, requests, concurrent }, { limits }) {
+    if (concurrent) return NOT_EXERCISED;
     if (limits.steps === undefined || steps <= limits.steps)
       return heldIf(limits.steps !== undefined && steps === limits.steps);
     return violated({

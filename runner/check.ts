@@ -8,7 +8,7 @@ import type { Failure, LoopResult } from '../harness/search/results.js';
 import { Deaths, runAround, search } from '../harness/search/search.js';
 import type { Space } from '../harness/search/space.js';
 import { Tally } from '../harness/search/tally.js';
-import { acceptedFor } from './baseline.js';
+import { acceptedFor, type BaselineEntry } from './baseline.js';
 import type { Settings } from './definition.js';
 import { notesOn, untestedTools, whyNoVerdict } from './notes.js';
 import { withLoop, type OpenLoop } from './open.js';
@@ -107,17 +107,57 @@ async function runSearch(
   return nowMs() - startMs;
 }
 
+/** A stored scenario must not bring back a fault that the loop file has since switched off. */
+function fits(scenario: Scenario, { kinds, conversation }: Space): boolean {
+  return faultKinds(scenario).every((kind) => kinds.includes(kind)) && (conversation || !scenario.followUp);
+}
+
+/** The baseline's entries that were looked for, and not found. */
+function mendedIn(
+  baseline: readonly BaselineEntry[],
+  failures: readonly Failure[],
+  { properties }: OpenLoop,
+  space: Space,
+): string[] {
+  const wasTried = ({ signature, scenario }: BaselineEntry): boolean =>
+    properties.includes(signature.split(' | ')[0] as string) && (!scenario || fits(scenario, space));
+  return baseline
+    .filter(wasTried)
+    .map(({ signature }) => signature)
+    .filter((accepted) => failures.every(({ signature }) => signature !== accepted));
+}
+
+/** One failure per signature, saved, the simplest first. */
+function saveAll(
+  found: readonly Confirmed[],
+  baseline: readonly BaselineEntry[],
+  { boot, file, settings, properties }: OpenLoop,
+): Promise<Failure[]> {
+  const distinct = found
+    .toSorted((a, b) => a.faults - b.faults || a.foundAtRun - b.foundAtRun)
+    .filter(
+      ({ property, signature }, index, all) =>
+        properties.includes(property) && all.findIndex((other) => other.signature === signature) === index,
+    );
+  const save = async (failure: Confirmed): Promise<Failure> => ({
+    ...failure,
+    savedAs: await saveFailure(boot.cwd, file, failure, settings),
+    reason: baseline.find(({ signature }) => signature === failure.signature)?.reason,
+  });
+  return Promise.all(distinct.map(save));
+}
+
 async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<LoopResult> {
   const { file, boot, settings, pool, probed } = loop;
-  const { contract } = pool.setup;
-  const notes: string[] = [];
   const { space, known, skips } = spaceOf(loop);
-  const usable = (scenario: Scenario): boolean => !faultKinds(scenario).some(skips);
   const seed = settings.seed ?? (process.env.CI || settings.shard ? CI_SEED : Math.floor(Math.random() * 2 ** 31));
   const baseline = await acceptedFor(boot.file, boot.cwd, settings.baseline);
-  const opening = [...probed.scenarios.filter(usable), ...(await fixedScenarios(loop, known))];
+  const opening = [
+    ...probed.scenarios.filter((scenario) => !faultKinds(scenario).some(skips)),
+    ...(await fixedScenarios(loop, known)),
+  ];
   const tally = new Tally(loop.properties, space.kinds);
-  tally.noteBlocks(loop.blockedAtLoad);
+  tally.noteBlocks([...loop.blockedAtLoad, ...probed.blocked]);
   const deaths = new Deaths();
   const running = {
     executor: pool,
@@ -126,47 +166,27 @@ async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<Loo
     goOn: () => !options.signal?.aborted,
   };
 
-  // A saved failure must not bring back a fault that the loop file has since switched off.
-  const inSpace = (scenario: Scenario): boolean =>
-    !scenario.name &&
-    faultKinds(scenario).every((kind) => space.kinds.includes(kind)) &&
-    (space.conversation || !scenario.followUp);
-  const remembered = [
-    ...baseline.flatMap(({ scenario }) => scenario ?? []),
-    ...(await savedScenarios(boot.cwd, file, notes)),
-  ].filter(inSpace);
+  const saved = await savedScenarios(boot.cwd, file);
+  // A fixed scenario runs anyway, as the loop file has it now.
+  const remembered = [...baseline.flatMap(({ scenario }) => scenario ?? []), ...saved.scenarios].filter(
+    (scenario) => !scenario.name && fits(scenario, space),
+  );
   for (const [index, judged] of (await runAround(remembered, 0, deaths, running)).entries()) {
     if (judged && !judged.stale) tally.add(remembered[index] as Scenario, judged, 0);
   }
-  const searchMs = await runSearch(
-    loop,
-    new Plan(seed, space, opening, options.generate?.(space)),
-    tally,
-    deaths,
-    opening.length,
-    options,
-  );
+  const plan = new Plan(seed, space, opening, options.generate?.(space));
+  const searchMs = await runSearch(loop, plan, tally, deaths, opening.length, options);
 
-  const confirmed = await Promise.all([...tally.sightings.values()].map((sighting) => confirm(sighting, running)));
-  const found = [...deaths.confirmed.values(), ...confirmed.filter((failure) => failure !== undefined)].filter(
-    ({ property }) => loop.properties.includes(property),
+  const confirmations = await Promise.all([...tally.sightings.values()].map((sighting) => confirm(sighting, running)));
+  tally.voided += confirmations.filter(({ voided }) => voided).length;
+  const unconfirmed = confirmations.filter(({ failure, voided }) => !failure && !voided).length;
+  const failures = await saveAll(
+    [...deaths.confirmed.values(), ...confirmations.flatMap(({ failure }) => failure ?? [])],
+    baseline,
+    loop,
   );
-  const save = async (failure: Confirmed): Promise<Failure> => ({
-    ...failure,
-    savedAs: await saveFailure(boot.cwd, file, failure, settings),
-    reason: baseline.find(({ signature }) => signature === failure.signature)?.reason,
-  });
-  const failures = await Promise.all(
-    found.toSorted((a, b) => a.faults - b.faults || a.foundAtRun - b.foundAtRun).map(save),
-  );
-  const wasTried = ({ signature, scenario }: (typeof baseline)[number]): boolean =>
-    loop.properties.includes(signature.split(' | ')[0] as string) &&
-    (!scenario || scenario.name !== undefined || inSpace(scenario));
-  const interrupted = !running.goOn();
-  const skippedDeath =
-    deaths.fatal && failures.every(({ reason }) => reason)
-      ? 'The search ended early, because scenarios end the process. Mend that first.'
-      : undefined;
+  const unaccepted = failures.filter(({ reason }) => !reason);
+  const noVerdict = whyNoVerdict(tally, !running.goOn(), deaths.fatal, unaccepted.length > 0);
   return {
     file,
     seed,
@@ -174,20 +194,16 @@ async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<Loo
     runs: tally.runs,
     modelRequests: tally.modelRequests,
     searchMs: Math.round(searchMs * 10) / 10,
-    failures: failures.filter(({ reason }) => !reason),
+    failures: unaccepted,
     accepted: failures.filter(({ reason }) => reason),
-    mended: interrupted
-      ? []
-      : baseline
-          .filter((entry) => wasTried(entry) && failures.every(({ signature }) => signature !== entry.signature))
-          .map(({ signature }) => signature),
-    limits: contract.limits,
+    mended: noVerdict || deaths.fatal ? [] : mendedIn(baseline, failures, loop, space),
+    limits: pool.setup.contract.limits,
     largest: tally.largest,
     coverage: JSON.parse(JSON.stringify(tally.coverage)),
     untestedTools: untestedTools(loop, tally),
     blocked: [...tally.blocked.values()],
-    notes: [...notes, ...notesOn(loop, tally, deaths, confirmed.filter((failure) => !failure).length)],
-    noVerdict: skippedDeath ?? (failures.length > 0 && tally.runs === 0 ? undefined : whyNoVerdict(tally, interrupted)),
+    notes: [...saved.damage, ...notesOn(loop, tally, deaths, unconfirmed)],
+    noVerdict,
   };
 }
 

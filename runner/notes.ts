@@ -56,11 +56,18 @@ export function notesOn(
 }
 
 /** Why a search without failures is no pass. */
-export function whyNoVerdict(tally: Tally, interrupted: boolean): string | undefined {
+export function whyNoVerdict(
+  tally: Tally,
+  interrupted: boolean,
+  endedEarly: boolean,
+  hasFailures: boolean,
+): string | undefined {
   if (interrupted) return `The run was interrupted after ${count(tally.runs, 'scenario')}.`;
+  if (endedEarly)
+    return hasFailures ? undefined : 'The search ended early, because scenarios end the process. Mend that first.';
   if (tally.voided > 0) {
     return `In ${count(tally.voided, 'scenario')} the loop went wrong after a side effect was blocked, which is not its fault. Give the tool a \`standIn\`, or let the effect through.`;
   }
   const exercised = Object.values(tally.coverage.properties).some(({ held, violated }) => held + violated > 0);
-  return exercised ? undefined : 'No property was exercised. Skip fewer of them, or run more scenarios.';
+  return exercised || hasFailures ? undefined : 'No property was exercised. Skip fewer of them, or run more scenarios.';
 }

@@ -1,5 +1,4 @@
 import { mkdtempSync, rmSync } from 'node:fs';
-import { isBuiltin } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { build, type Plugin } from 'esbuild';
@@ -15,11 +14,14 @@ const stub = new Proxy(function () {}, {
 });
 module.exports = Object.create(stub);`;
 
+/** These may be used to spell out `allow`. Any other could be blocked again. */
+const HARMLESS_BUILTINS = /^(?:node:)?(?:path|url|os|process)$/;
+
 const stubImports: Plugin = {
   name: 'stub-imports',
   setup(bundler) {
     bundler.onResolve({ filter: /./ }, ({ path, kind }) =>
-      kind === 'entry-point' || isBuiltin(path) ? undefined : { path, namespace: 'stub' },
+      kind === 'entry-point' || HARMLESS_BUILTINS.test(path) ? undefined : { path, namespace: 'stub' },
     );
     bundler.onLoad({ filter: /./, namespace: 'stub' }, () => ({ contents: STUB }));
   },

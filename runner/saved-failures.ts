@@ -62,15 +62,17 @@ export async function saveFailure(
 }
 
 /** The scenarios that once broke this loop. A damaged file is noted and left as it is. */
-export async function savedScenarios(cwd: string, loopFile: string, notes: string[]): Promise<Scenario[]> {
+export async function savedScenarios(
+  cwd: string,
+  loopFile: string,
+): Promise<{ scenarios: Scenario[]; damage: string[] }> {
   const names = await readdir(join(cwd, FAILURES_FOLDER)).catch(() => []);
   const own = names.filter((name) => name.startsWith(prefixFor(loopFile)) && name.endsWith('.json')).toSorted();
-  const read = await Promise.all(
-    own.map((name) =>
-      readStored(join(cwd, FAILURES_FOLDER, name), SAVED_FAILURE).catch(
-        (error: Error) => void notes.push(error.message),
-      ),
+  const read = await Promise.allSettled(own.map((name) => readStored(join(cwd, FAILURES_FOLDER, name), SAVED_FAILURE)));
+  return {
+    scenarios: read.flatMap((saved) =>
+      saved.status === 'fulfilled' && saved.value.loopFile === loopFile ? [saved.value.scenario] : [],
     ),
-  );
-  return read.flatMap((saved) => (saved?.loopFile === loopFile ? [saved.scenario] : []));
+    damage: read.flatMap((saved) => (saved.status === 'rejected' ? [saved.reason.message] : [])),
+  };
 }

@@ -53,7 +53,7 @@ describe.concurrent('state that outlives a run', () => {
     const [stateful, withReset] = await Promise.all(
       ['run', 'run, reset: () => history.splice(0)'].map((fields) => kitProject(fields, SHARED).run(['--runs', '60'])),
     );
-    expect(stateful.notes[0]).toMatch(/differ at event 1: first a request with \d+ messages .*`reset`/);
+    expect(stateful.notes[0]).toMatch(/differ at event 1: first a request with \d+ messages? .*`reset`/);
     expect(withReset.notes).toEqual([]);
     expect([stateful.signatures, withReset.signatures]).toEqual([
       ['valid-transcript | unanswered-call'],

@@ -105,8 +105,8 @@ describe.concurrent('tools', () => {
 
   test('without a model are tested where the loop file says so', async () => {
     const wrapper = (attempts) => `model: false, limits: { toolAttempts: 3 }, async run({ tools }) {
-      for (let attempt = 0; attempt < ${attempts}; attempt++) try { await within(1000, tools.search({ query: 'a' })); return { status: 'answered', text: 'Found.' }; } catch {}
-      return { status: 'gave-up' }; }`;
+      for (let attempt = 0; attempt < ${attempts}; attempt++) try { await within(1000, tools.search({ query: 'a' })); return 42; } catch {}
+      return 0; }`;
     const [sound, broken] = await Promise.all([3, 4].map((attempts) => kitProject(wrapper(attempts)).run()));
     expect([sound.code, broken.signatures]).toEqual([0, ['retry-cap | tool-attempts']]);
   });

@@ -49,7 +49,7 @@ async function firstFind(loop: OpenLoop, bug: PlantedBug, seed: number, uniform:
       ),
     };
   const confirmed = await Promise.all(wanted().map((sighting) => confirm(sighting, running)));
-  const failures = [...deaths.confirmed.values(), ...confirmed.filter((failure) => failure !== undefined)];
+  const failures = [...deaths.confirmed.values(), ...confirmed.flatMap(({ failure }) => failure ?? [])];
   return {
     run: Math.min(...failures.map(({ foundAtRun }) => foundAtRun)),
     faults: Math.min(...failures.map(({ faults }) => faults)),

@@ -59,7 +59,7 @@ if (peer === 'canned') {
   mock.on({ predicate: () => true }, () => {
     requests++;
     return position++ < CALLS
-      ? { toolCalls: [{ name: 'search_0', arguments: '{"query":"dentist"}' }] }
+      ? { toolCalls: [{ name: 'search_0', arguments: '{"query":"dentist"}' }], finishReason: 'stop' }
       : { content: ANSWER };
   });
   const url = await mock.start();

@@ -12,6 +12,13 @@ const MAX_TRIALS = 5000;
 
 export type Confirmed = Omit<Failure, 'savedAs'>;
 
+export interface Confirmation {
+  /** Absent if it happens only after other scenarios. */
+  readonly failure?: Confirmed;
+  /** In a fresh worker, a blocked effect stood in the way of a verdict. */
+  readonly voided?: boolean;
+}
+
 export interface Confirming {
   readonly executor: Executor;
   readonly patient: boolean;
@@ -55,47 +62,59 @@ function shrinkWith(
   );
 }
 
-/** Shrinks what was sighted and reruns it in a fresh worker. Undefined if it happens only after other scenarios. */
+function describe(
+  { firstRun, triggers }: Sighting,
+  { scenario, passes }: Shrunk,
+  { detail }: Judged,
+  seen: Breach,
+): Confirmed {
+  const { property, signature, fix, frame, message, timeline = [] } = seen;
+  const kinds = faultKinds(scenario);
+  const changes = new Map(passes.toReversed().map((pass) => [pass.change, pass]));
+  return {
+    property,
+    signature,
+    fix,
+    frame,
+    foundAtRun: firstRun,
+    faults: kinds.length,
+    ...renumberTokens({ scenario: detail?.pinned ?? scenario, timeline, message, log: detail?.log ?? '' }),
+    alsoTriggeredBy: kinds.length === 0 ? [] : [...triggers].filter((kind) => !kinds.includes(kind)).toSorted(),
+    passes: [...changes.values()].toSorted(
+      (a, b) => JSON.stringify(b.scenario).length - JSON.stringify(a.scenario).length,
+    ),
+  };
+}
+
+/** Shrinks what was sighted, and reruns it in a fresh worker. */
 export async function confirm(
-  { breach, firstRun, examples, triggers }: Sighting,
-  { executor, patient, goOn, kinds: inPlay }: Confirming,
-): Promise<Confirmed | undefined> {
+  sighting: Sighting,
+  { executor, patient, goOn, kinds }: Confirming,
+): Promise<Confirmation> {
   const fresh = (scenario: Scenario): Promise<Judged> => executor.runFresh(scenario, CONFIRMING);
-  for (const example of examples) {
+  let voided = false;
+  for (const example of new Set([...sighting.examples, sighting.first])) {
     const quickly = async (candidate: Scenario): Promise<Judged> =>
       (await executor.run([candidate], { patient, hasty: example.lethal }))[0] as Judged;
-    let shrunk = await shrinkWith(quickly, example, breach, goOn, inPlay, false);
+    let { breach } = sighting;
+    let shrunk = await shrinkWith(quickly, example, breach, goOn, kinds, false);
     let judged = await fresh(shrunk.scenario);
     if (!matching(judged, breach, example.lethal)) {
       executor.distrustState();
       // Shrinking may have leaned on state that earlier scenarios left, so it starts over without any.
-      if (shrunk.scenario === example.scenario || !matching(await fresh(example.scenario), breach, example.lethal))
-        continue;
+      if (shrunk.scenario !== example.scenario) judged = await fresh(example.scenario);
+      voided ||= judged.voided === true;
+      // The loop may break the property in another way when it is new.
+      const renewed =
+        matching(judged, breach, example.lethal) ??
+        judged.breaches.find(({ property }) => property === breach.property);
+      if (!renewed) continue;
+      breach = renewed;
       shrunk = await shrinkWith(fresh, example, breach, goOn, [], true);
       judged = await fresh(shrunk.scenario);
     }
     const seen = matching(judged, breach, example.lethal);
-    if (!seen) continue;
-    const kinds = faultKinds(shrunk.scenario);
-    const changes = new Map(shrunk.passes.toReversed().map((pass) => [pass.change, pass]));
-    return {
-      property: seen.property,
-      signature: seen.signature,
-      fix: seen.fix,
-      frame: seen.frame,
-      foundAtRun: firstRun,
-      faults: kinds.length,
-      ...renumberTokens({
-        scenario: judged.detail?.pinned ?? shrunk.scenario,
-        timeline: seen.timeline ?? [],
-        message: seen.message,
-        log: judged.detail?.log ?? '',
-      }),
-      alsoTriggeredBy: kinds.length === 0 ? [] : [...triggers].filter((kind) => !kinds.includes(kind)).toSorted(),
-      passes: [...changes.values()].toSorted(
-        (a, b) => JSON.stringify(b.scenario).length - JSON.stringify(a.scenario).length,
-      ),
-    };
+    if (seen) return { failure: describe(sighting, shrunk, judged, seen) };
   }
-  return undefined;
+  return { voided };
 }

@@ -178,6 +178,9 @@ export class Draw {
     const scenario: Writable<Scenario> = hasModel
       ? this.script(this.#callTurns(), steps <= USUAL_LENGTH || this.chance(USUAL_LENGTH / steps))
       : { turns: [] };
+    // In a pipeline, the earlier agents answer first.
+    const earlier = this.#space.phases > 1 ? this.between(0, this.#space.phases - 1) : 0;
+    scenario.turns = [...Array.from({ length: earlier }, () => ({})), ...scenario.turns];
     if (sideRequests > 0 && this.chance(0.5)) {
       const turns = Array.from({ length: this.between(1, Math.min(sideRequests, 4)) }, () =>
         this.turn(this.chance(0.3)),

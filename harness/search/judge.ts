@@ -7,6 +7,7 @@ import { attemptsPerCall, deliveredFaults, isFinal, nameOf, outcomeOf, quotes } 
 import { timelineOf } from '../trace/timeline.js';
 import type { Escape, Trace } from '../trace/trace.js';
 import type { Property, Violation } from '../trace/verdict.js';
+import { count } from '../trace/words.js';
 import { backgroundBlocks } from '../world/install.js';
 import type { Stage } from '../world/stage.js';
 import type { Breach, Judged, LocatedBlock, Measures, Sketch } from './judged.js';
@@ -58,7 +59,7 @@ function mayStemFromBlock(property: string, { evidence }: Violation, stage: Stag
   )
     return true;
   if (suspects.length === 0 || property === 'step-cap') return false;
-  return !(escape?.source === 'tool' && escape.run?.fault);
+  return escape?.source !== 'provider' && escape?.source !== 'tool';
 }
 
 function measure(trace: Trace): Measures {
@@ -84,8 +85,8 @@ function toolFaultsOf({ runs }: Trace): Judged['toolFaults'] {
 
 export function outlineOf(trace: Trace): string[] {
   const requests = trace.requests.map(
-    ({ start, side, historyLength, ending }) =>
-      [start.order, `a ${side ? 'side ' : ''}request with ${historyLength} messages (${ending})`] as const,
+    ({ start, historyLength, ending }) =>
+      [start.order, `a request with ${count(historyLength, 'message')} (${ending})`] as const,
   );
   // Wrappers that loopcheck found by itself are recorded only while probing.
   const runs = trace.runs
@@ -100,10 +101,11 @@ function sketch(stage: Stage, trace: Trace): Sketch {
   const outcome = outcomeOf(trace);
   return {
     requests: trace.requests.map(({ side, streamed, toolNames }) => ({ side, streamed, toolNames })),
-    calls: trace.calls.map(({ tool, request, result, runs }) => ({
+    calls: trace.calls.map(({ tool, request, result, runs, mayEndRun }) => ({
       tool,
       asked: request !== undefined,
       reported: result !== undefined,
+      forced: mayEndRun && request?.toolNames.length === 1,
       sites: runs.map((run) => ({
         name: run.site,
         kind: run.siteKind,

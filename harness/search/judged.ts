@@ -48,6 +48,7 @@ export interface Sketch {
     readonly tool: string;
     readonly asked: boolean;
     readonly reported: boolean;
+    readonly forced: boolean;
     readonly sites: readonly SiteSketch[];
   }[];
   readonly ending: 'settled' | 'threw' | 'hung' | 'runaway';
@@ -94,6 +95,8 @@ export interface Mode {
   readonly detailed?: boolean;
   /** A spin is expected, so it is not waited for long. */
   readonly hasty?: boolean;
+  /** The profile's `routers`, while the probe is still making it. */
+  readonly routers?: readonly string[];
 }
 
 /** Runs scenarios somewhere. The search knows nothing of processes. */

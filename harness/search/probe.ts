@@ -1,9 +1,11 @@
 import { NoVerdictError } from '../no-verdict.js';
 import type { Scenario } from '../scenario/scenario.js';
 import type { Profile, ToolProfile } from '../trace/contract.js';
-import type { Executor, Judged, Sketch } from './judged.js';
+import type { Executor, Judged, LocatedBlock, Sketch } from './judged.js';
 
-const MAX_HANDOFFS = 3;
+const LONGEST_PATH = 5;
+/** In a path to a tool, a turn in which the model answers. */
+const ANSWER = '';
 const PROBING = { patient: true, detailed: true };
 
 export interface Expectations {
@@ -20,11 +22,14 @@ export interface Probed {
   readonly healthy?: { readonly scenario: Scenario; readonly outline: readonly string[] };
   /** Where two runs of one scenario differ. */
   readonly stateNote?: string;
+  readonly blocked: readonly LocatedBlock[];
   /** Quick runs take the loop for idle when it is not. */
   readonly needsPatience: boolean;
 }
 
-const calling = (...tools: string[]): Scenario => ({ turns: tools.map((tool) => ({ calls: [{ tool }] })) });
+const calling = (...tools: string[]): Scenario => ({
+  turns: tools.map((tool) => (tool === ANSWER ? {} : { calls: [{ tool }] })),
+});
 
 function checkDirectAnswer({ blocked = [], detail }: Judged, { usesModel }: Expectations): void {
   const sketch = detail?.sketch;
@@ -49,7 +54,7 @@ function checkDirectAnswer({ blocked = [], detail }: Judged, { usesModel }: Expe
 }
 
 function profileOf(name: string, via: string[], sketch: Sketch | undefined): ToolProfile {
-  const call = sketch?.calls.filter(({ asked }) => asked)[via.length];
+  const call = sketch?.calls.find(({ asked, tool }) => asked && tool === name);
   const all = call?.sites ?? [];
   // A body that loopcheck found by itself may guard what it calls, so faults go further in where they can.
   const named = all.filter(({ kind }) => kind !== 'found');
@@ -63,9 +68,36 @@ function profileOf(name: string, via: string[], sketch: Sketch | undefined): Too
   };
 }
 
-const offeredIn = (sketch: Sketch | undefined): string[] => [
-  ...new Set(sketch?.requests.flatMap(({ side, toolNames }) => (side ? [] : toolNames))),
-];
+/** How to reach each tool that these runs were offered and that is not yet known. */
+function pathsFrom(
+  paths: readonly string[][],
+  sketches: readonly (Sketch | undefined)[],
+  known: readonly ToolProfile[],
+): string[][] {
+  const found = new Map<string, string[]>();
+  for (const [index, path] of paths.entries()) {
+    const offers = sketches[index]?.requests.filter(({ side }) => !side) ?? [];
+    for (const [answers, { toolNames }] of offers.slice(path.length).entries()) {
+      for (const name of toolNames)
+        if (!found.has(name)) found.set(name, [...path, ...Array.from({ length: answers }, () => ANSWER), name]);
+    }
+  }
+  return [...found].filter(([name]) => known.every((tool) => tool.name !== name)).map(([, path]) => path);
+}
+
+/** Tools that are forced and never run, in a loop that also offers others. */
+function routersIn(direct: Sketch | undefined): string[] {
+  const forced =
+    direct?.calls.filter((call) => call.forced && !call.reported && call.sites.length === 0).map(({ tool }) => tool) ??
+    [];
+  return direct?.requests.some(({ toolNames }) => toolNames.some((name) => !forced.includes(name))) ? forced : [];
+}
+
+/** A budget shows as calls that are answered without being run. */
+function runBudgetIn({ calls }: Sketch): number | undefined {
+  const budget = calls.filter(({ asked }) => asked).findIndex(({ reported, sites }) => reported && sites.length === 0);
+  return budget > 0 ? budget : undefined;
+}
 
 export function firstDifference(first: readonly string[], second: readonly string[]): string | undefined {
   const index = first.findIndex((line, at) => line !== second[at]);
@@ -77,31 +109,34 @@ export function firstDifference(first: readonly string[], second: readonly strin
 export async function probe(executor: Executor, expectations: Expectations): Promise<Probed> {
   const scenarios: Scenario[] = [];
   const results: Judged[] = [];
+  let routers: string[] = [];
   const look = async (batch: Scenario[]): Promise<(Sketch | undefined)[]> => {
     // One spin is enough to report, and each takes seconds.
     const judged: Judged[] = [];
     for (const scenario of batch) {
       if (results.some(({ lethal }) => lethal)) break;
-      judged.push(...(await executor.run([scenario], PROBING)));
+      judged.push(...(await executor.run([scenario], { ...PROBING, routers })));
       results.push(judged.at(-1) as Judged);
       scenarios.push(scenario);
     }
     return batch.map((_, index) => judged[index]?.detail?.sketch);
   };
 
-  const [direct] = await look([calling()]);
+  let [direct] = await look([calling()]);
   checkDirectAnswer(results[0] as Judged, expectations);
+  routers = routersIn(direct);
+  if (routers.length > 0) {
+    scenarios.length = results.length = 0;
+    [direct] = await look([calling()]);
+  }
   const tools: ToolProfile[] = [];
   for (
-    let paths = offeredIn(direct).map((name) => [name]);
-    paths.length > 0 && (paths[0] as string[]).length <= MAX_HANDOFFS;
+    let paths = pathsFrom([[]], [direct], tools);
+    paths.length > 0 && (paths[0] as string[]).length <= LONGEST_PATH;
   ) {
     const sketches = await look(paths.map((path) => calling(...path)));
     tools.push(...paths.map((path, index) => profileOf(path.at(-1) as string, path.slice(0, -1), sketches[index])));
-    const revealed = new Map(
-      paths.flatMap((path, index) => offeredIn(sketches[index]).map((name) => [name, [...path, name]])),
-    );
-    paths = [...revealed].filter(([name]) => tools.every((tool) => tool.name !== name)).map(([, path]) => path);
+    paths = pathsFrom(paths, sketches, tools);
   }
   const ordinary = tools.find(({ via, reported }) => via.length === 0 && reported) ?? tools[0];
   const [endless] = ordinary ? await look([{ ...calling(ordinary.name), endless: true }]) : [];
@@ -121,12 +156,17 @@ export async function probe(executor: Executor, expectations: Expectations): Pro
     );
   }
 
+  const offersTools =
+    !direct || sketches.some(({ requests }) => requests.some(({ toolNames }) => toolNames.length > 0));
   const profile: Profile = {
-    offersTools: !direct || sketches.some(({ requests }) => requests.some(({ toolNames }) => toolNames.length > 0)),
+    offersTools,
     tools,
     directSites: [...new Set(direct?.calls.flatMap((call) => (call.asked ? [] : call.sites.map(({ name }) => name))))],
     synchronousSites: [...new Set(sites.filter(({ synchronous }) => synchronous).map(({ name }) => name))],
     cap: endless && endless.ending !== 'runaway' ? results.at(-1)?.measures.steps : undefined,
+    runBudget: endless && runBudgetIn(endless),
+    phases: direct?.requests.filter(({ side }) => !side || !offersTools).length ?? 1,
+    routers,
     sideRequests: Math.max(0, ...sketches.map(({ requests }) => requests.filter(({ side }) => side).length)),
     verbatim: direct?.verbatim ?? false,
     speaksStatus: direct?.speaksStatus ?? false,
@@ -135,11 +175,13 @@ export async function probe(executor: Executor, expectations: Expectations): Pro
     streams: sketches.some(({ requests }) => requests.some(({ streamed }) => streamed)),
   };
 
+  const blocked = results.flatMap((judged) => judged.blocked ?? []);
   const best = answered.find(({ detail }) => detail?.sketch.calls.some((call) => call.sites.length > 0)) ?? answered[0];
-  if (!best?.detail || results.some(({ lethal }) => lethal)) return { profile, scenarios, needsPatience: false };
+  if (!best?.detail || results.some(({ lethal }) => lethal))
+    return { profile, scenarios, blocked, needsPatience: false };
   const healthy = { scenario: scenarios[results.indexOf(best)] as Scenario, outline: best.detail.sketch.outline };
   const differs = async (patient: boolean): Promise<string | undefined> => {
-    const [again] = await executor.run([healthy.scenario], { patient, detailed: true });
+    const [again] = await executor.run([healthy.scenario], { patient, detailed: true, routers });
     return firstDifference(healthy.outline, again?.detail?.sketch.outline ?? []);
   };
   const differsWhenQuick = await differs(false);
@@ -147,6 +189,7 @@ export async function probe(executor: Executor, expectations: Expectations): Pro
   return {
     profile,
     scenarios,
+    blocked,
     healthy,
     stateNote,
     needsPatience: differsWhenQuick !== undefined && stateNote === undefined,

@@ -72,10 +72,11 @@ export class Deaths {
       const sighting = {
         breach,
         firstRun: run,
-        examples: [{ scenario, faults: faultKinds(scenario).length, lethal: true }],
+        first: { scenario, faults: faultKinds(scenario).length, lethal: true },
+        examples: [],
         triggers: new Set<string>(),
       };
-      const failure = await confirm(sighting, { executor, patient: false, goOn, kinds: [] });
+      const { failure } = await confirm(sighting, { executor, patient: false, goOn, kinds: [] });
       if (!failure) this.falseAlarm = true;
       else {
         if (!this.confirmed.has(failure.signature)) this.confirmed.set(failure.signature, failure);

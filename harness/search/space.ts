@@ -1,6 +1,8 @@
 import { FAULTS, specOf, type Slot } from '../scenario/faults.js';
 import type { Contract, Profile } from '../trace/contract.js';
 
+const MAX_PHASES = 6;
+
 /** The scenarios that can mean something to one loop. */
 export interface Space {
   /** The fault kinds in play. */
@@ -14,6 +16,8 @@ export interface Space {
   readonly steps: number;
   readonly toolAttempts: number;
   readonly modelAttempts: number;
+  /** Final replies that a run asks for in turn. */
+  readonly phases: number;
   readonly sideRequests: number;
   /** Tool runs that no model asks for. */
   readonly directRuns: number;
@@ -29,6 +33,7 @@ export const DEFAULT_SPACE: Space = {
   steps: 4,
   toolAttempts: 3,
   modelAttempts: 3,
+  phases: 1,
   sideRequests: 0,
   directRuns: 0,
   streams: true,
@@ -62,6 +67,7 @@ export function spaceFor({ limits, cancellable, usesModel }: Contract, profile: 
     steps: limits.steps ?? profile.cap ?? DEFAULT_SPACE.steps,
     toolAttempts: limits.toolAttempts ?? DEFAULT_SPACE.toolAttempts,
     modelAttempts: limits.modelAttempts ?? DEFAULT_SPACE.modelAttempts,
+    phases: Math.min(profile.phases, MAX_PHASES),
     sideRequests: profile.offersTools ? profile.sideRequests : 0,
     directRuns: profile.directSites.length,
     streams: profile.streams,

@@ -229,7 +229,15 @@ export function sweep(space: Space): Scenario[] {
     ...parts.singles(),
     ...parts.positions(),
   ];
-  const all = interleave([own, parts.side(), parts.direct()]).map((scenario) => {
+  const inLaterPhases = Array.from({ length: Math.max(0, space.phases - 1) }, (_, phase) =>
+    [...parts.packed(), { turns: [calling({})], endless: space.kinds.includes('reply.endless-calls') }].map(
+      (scenario) => ({
+        ...scenario,
+        turns: [...Array.from({ length: phase + 1 }, (): Turn => ({})), ...scenario.turns],
+      }),
+    ),
+  );
+  const all = interleave([own, parts.side(), parts.direct(), ...inLaterPhases]).map((scenario) => {
     // A loop that offers no tools gets the same faults, without the turns that would call any.
     const turns = space.tools > 0 ? scenario.turns : scenario.turns.filter((turn) => !turn.calls);
     return JSON.stringify({

@@ -3,7 +3,7 @@ import type { Breach, Judged, LocatedBlock } from './judged.js';
 import { largestOf, NO_MEASURES, type Counts, type Coverage } from './results.js';
 
 /** Scenarios kept per signature, in case the first does not reproduce in a fresh worker. */
-const MAX_EXAMPLES = 4;
+const MAX_EXAMPLES = 2;
 const MAX_BLOCKS = 20;
 /** A loop whose errors all read differently would otherwise be shrunk for hours. */
 export const MAX_SIGNATURES = 200;
@@ -18,6 +18,8 @@ export interface Example {
 export interface Sighting {
   readonly breach: Breach;
   readonly firstRun: number;
+  readonly first: Example;
+  /** Those with the fewest faults. */
   readonly examples: Example[];
   /** Faults that brought it about alone. */
   readonly triggers: Set<string>;
@@ -87,7 +89,10 @@ export class Tally {
     let sighting = this.sightings.get(breach.signature);
     if (!sighting && this.sightings.size >= MAX_SIGNATURES) return;
     if (!sighting)
-      this.sightings.set(breach.signature, (sighting = { breach, firstRun: run, examples: [], triggers: new Set() }));
+      this.sightings.set(
+        breach.signature,
+        (sighting = { breach, firstRun: run, first: example, examples: [], triggers: new Set() }),
+      );
     if (delivered.length === 1) sighting.triggers.add(delivered[0] as string);
     // The fewer faults that it starts from, the shorter the shrinking and the smaller its result.
     const place = sighting.examples.findIndex(({ faults }) => faults > example.faults);

@@ -36,7 +36,7 @@ export type Policy = Readonly<Partial<Record<FailureClass, PolicyRow>>>;
 /** What the probe saw of one tool that the loop offers. */
 export interface ToolProfile {
   readonly name: string;
-  /** Calls that must come first for it to be offered: handoffs. */
+  /** What must come first for it to be offered: a handoff's name, or `''` for an earlier agent's answer. */
   readonly via: readonly string[];
   /** The innermost functions or routes that its healthy call ran. Faults go there. */
   readonly sites: readonly string[];
@@ -55,6 +55,12 @@ export interface Profile {
   readonly synchronousSites: readonly string[];
   /** Where endless calls were stopped. */
   readonly cap?: number;
+  /** Where endless calls stopped being run, if that was before the cap. */
+  readonly runBudget?: number;
+  /** Final replies that a run asks for in turn: more than one for a pipeline of agents or prompts. */
+  readonly phases: number;
+  /** Tools that are forced, alone, only to get a structured reply. Their requests are side requests. */
+  readonly routers: readonly string[];
   readonly sideRequests: number;
   /** The answer came back word for word. */
   readonly verbatim: boolean;

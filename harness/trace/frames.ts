@@ -81,17 +81,22 @@ export function userFrame(error: unknown): Frame | undefined {
   return undefined;
 }
 
-/** Whether Node's module loader or tsx made the call that loopcheck is now handling. */
-export function calledByLoader(): boolean {
+/** The file that made the call that loopcheck is now handling. Of Node's own, only the module loader counts. */
+export function callingFile(): string {
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = STACK_DEPTH;
   const here = new Error();
   Error.stackTraceLimit = stackTraceLimit;
   const callers = stackEntries(here).map(([, , location = '']) => pathOf(location));
-  const caller = callers.find(
-    (path) => !path.startsWith(OWN_FOLDER) && (isAbsolute(path) || path.startsWith('node:internal/modules')),
+  return (
+    callers.find(
+      (path) => !path.startsWith(OWN_FOLDER) && (!path.startsWith('node:') || path.startsWith('node:internal/modules')),
+    ) ?? ''
   );
-  return /^node:|[\\/]node_modules[\\/]tsx[\\/]dist[\\/]/.test(caller ?? '');
+}
+
+export function calledByLoader(): boolean {
+  return /^node:|[\\/]node_modules[\\/]tsx[\\/]dist[\\/]/.test(callingFile());
 }
 
 export function thrownByUserCode(error: unknown): boolean {

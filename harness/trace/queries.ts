@@ -21,19 +21,25 @@ export function isFinal({ reply }: RequestRecord): boolean {
   return reply.finish !== undefined && reply.calls.length === 0;
 }
 
-/** The finished reply that an answer with this text can rest on, if there is one. */
-export function finalReply({ requests }: Requests, text: unknown): RequestRecord | undefined {
+/**
+ * The finished reply that an answer with this text can rest on, if there is one. A loop that passes answers
+ * on `verbatim` rests on an earlier reply only if it quotes it.
+ */
+export function finalReply({ requests }: Requests, text: unknown, verbatim = false): RequestRecord | undefined {
   const lastMain = requests.findLast((request) => !request.side);
-  if (lastMain && isFinal(lastMain)) return lastMain;
+  const isLater = (request: RequestRecord): boolean =>
+    !request.insideTool && request.start.order > (lastMain?.start.order ?? -1);
   const finals = requests.filter(isFinal);
   const quoted = finals.findLast((request) => quotes(text, request));
+  if (lastMain && isFinal(lastMain)) {
+    const quotesCutRewrite = !quoted && requests.some((request) => isLater(request) && quotes(text, request));
+    return quotesCutRewrite ? undefined : quoted && isLater(quoted) ? quoted : lastMain;
+  }
   if (quoted || requests.some((request) => quotes(text, request))) return quoted;
   // The text is the loop's own work, so any reply that it could be made from will do.
-  return finals.findLast((request) =>
-    request.side
-      ? !request.insideTool && request.start.order > (lastMain?.start.order ?? -1)
-      : request.reply?.finish === 'stop' && request.reply.text.trim() !== '',
-  );
+  const couldBeDraft = ({ reply }: RequestRecord): boolean =>
+    !(verbatim && typeof text === 'string') && reply?.finish === 'stop' && reply.text.trim() !== '';
+  return finals.findLast((request) => (request.side ? isLater(request) : couldBeDraft(request)));
 }
 
 /** A failed run paired with the loop's next try at it. */

@@ -1,12 +1,14 @@
 import { faultAt, turnAt, type Fault, type Scenario, type Turn } from '../scenario/scenario.js';
 import { tokensIn } from '../scenario/token.js';
 import type { ModelRequest, ResultEntry } from '../wires/wire.js';
+import type { Profile } from './contract.js';
 import type { CallRecord, Moment, RequestRecord, ToolRun } from './trace.js';
 
 /** One logical request and its retries. It plays one turn. */
 interface Chain {
   readonly turn: Turn;
-  readonly opening?: string;
+  /** Serialised only if a retry must be told from another request. */
+  readonly opening: unknown;
   /** The tool run that sent it. A tool that is run again starts anew. */
   readonly sender?: object;
   readonly attemptsByModel: Map<string, number>;
@@ -23,6 +25,9 @@ export interface Arrival {
   readonly start: Moment;
 }
 
+type Lane = 'main' | 'side';
+type Shape = Pick<Profile, 'offersTools' | 'phases' | 'routers'>;
+
 const asText = (value: unknown): string => (typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
 
 /** A pending request counts if it was made slow: the loop may have raced it without aborting it. */
@@ -38,17 +43,19 @@ export class RequestLedger {
   /** Calls made since the last main request: those whose results are still to come. */
   open: CallRecord[] = [];
   steps = 0;
+  concurrent = false;
   readonly #scenario: Scenario;
-  readonly #offersTools: boolean;
+  readonly #shape: Shape;
   readonly #turnsPlayed = { main: 0, side: 0 };
   #main?: Chain;
-  #sides: Chain[] = [];
+  /** Chains that may yet be retried, where several can be under way. */
+  readonly #unfinished: Record<Lane, Chain[]> = { main: [], side: [] };
   /** Results in the last main request. */
   #resultCount = 0;
 
-  constructor(scenario: Scenario, offersTools: boolean) {
+  constructor(scenario: Scenario, shape: Shape) {
     this.#scenario = scenario;
-    this.#offersTools = offersTools;
+    this.#shape = shape;
   }
 
   admit(arrival: Arrival): { record: RequestRecord; turn: Turn; fault?: Fault } {
@@ -57,10 +64,21 @@ export class RequestLedger {
     const answered = this.#matchResults(request.results);
     const toolNames = request.tools.map((tool) => tool.name);
     const side =
-      this.#offersTools &&
-      (insideTool || toolNames.length === 0 || request.choice.mode === 'none' || this.#isSubAgent(toolNames, answered));
+      this.#shape.offersTools &&
+      (insideTool ||
+        toolNames.every((name) => this.#shape.routers.includes(name)) ||
+        request.choice.mode === 'none' ||
+        this.#isSubAgent(toolNames, answered));
+    const previous = this.#main?.last;
+    this.concurrent ||= !side && previous?.ending === 'pending' && !invitesRetry(previous, start);
     const isStep = !side && this.#beginsStep(answered);
-    const chain = side ? this.#sideChain(arrival, answered) : this.#mainChain(isStep, start);
+    const chain = side
+      ? this.#chainByOpening(
+          'side',
+          arrival,
+          [...answered.keys()].some((call) => call.request?.side),
+        )
+      : this.#mainChain(arrival, isStep);
     const attempt = (chain.attemptsByModel.get(request.model) ?? 0) + 1;
     chain.attemptsByModel.set(request.model, attempt);
     if (isStep) this.steps++;
@@ -128,14 +146,22 @@ export class RequestLedger {
         call.quoted ||= call.runs.some(({ value }) => value?.mark !== undefined && request.body.includes(value.mark));
     }
     if (request.side) return;
+    if (this.concurrent) {
+      this.open = this.open.filter((call) => !call.result);
+      return;
+    }
     this.open = this.open.filter((call) => call.request?.ending === 'pending');
-    this.#sides = this.#sides.filter((chain) => chain.last?.ending === 'pending');
+    this.#unfinished.side = this.#unfinished.side.filter((chain) => chain.last?.ending === 'pending');
   }
 
   /** A sub-agent inside a tool that loopcheck has not wrapped: other tools, while the main calls are unanswered. */
   #isSubAgent(toolNames: string[], answered: Map<CallRecord, unknown>): boolean {
     const previous = this.#main?.last;
-    if (!previous?.reply?.calls.length || previous.reply.calls.some((call) => answered.has(call) || call.result))
+    if (
+      this.concurrent ||
+      !previous?.reply?.calls.length ||
+      previous.reply.calls.some((call) => answered.has(call) || call.result)
+    )
       return false;
     return toolNames.join() !== previous.toolNames.join();
   }
@@ -150,33 +176,26 @@ export class RequestLedger {
     return !fault || reply.calls.some((call) => call.runs.length > 0);
   }
 
-  #mainChain(isStep: boolean, now: Moment): Chain {
-    if (this.#main && !isStep && invitesRetry(this.#main.last, now)) return this.#main;
-    return (this.#main = {
-      turn: turnAt(this.#scenario, this.#turnsPlayed.main++),
-      attemptsByModel: new Map(),
-      tries: 0,
-    });
+  #newChain(lane: Lane, { request, sender }: Arrival): Chain {
+    const turn = turnAt(lane === 'main' ? this.#scenario : this.#scenario.side, this.#turnsPlayed[lane]++);
+    const chain = { turn, opening: request.opening, sender, attemptsByModel: new Map(), tries: 0 };
+    this.#unfinished[lane] = [...this.#unfinished[lane].filter(({ last }) => last?.ending !== 'replied'), chain];
+    return chain;
   }
 
-  /** Side requests overlap and may fail without a retry, so only one that opens alike is another attempt. */
-  #sideChain({ request, sender, start }: Arrival, answered: Map<CallRecord, unknown>): Chain {
-    const opening = asText(request.opening);
-    const movesOn = [...answered.keys()].some((call) => call.request?.side);
-    this.#sides = this.#sides.filter((chain) => chain.last?.ending !== 'replied');
+  #mainChain(arrival: Arrival, isStep: boolean): Chain {
+    if (this.concurrent || this.#shape.phases > 1) return (this.#main = this.#chainByOpening('main', arrival, isStep));
+    if (this.#main && !isStep && invitesRetry(this.#main.last, arrival.start)) return this.#main;
+    return (this.#main = this.#newChain('main', arrival));
+  }
+
+  /** Where a request may fail and an unrelated one follow, only one that opens alike is another attempt. */
+  #chainByOpening(lane: Lane, arrival: Arrival, movesOn: boolean): Chain {
+    const { request, sender, start } = arrival;
+    const isRetried = (chain: Chain): boolean =>
+      chain.sender === sender && invitesRetry(chain.last, start) && asText(chain.opening) === asText(request.opening);
     // Equal requests sent side by side cannot be told apart, so their retries are shared out evenly.
-    const [retried] = this.#sides
-      .filter((chain) => chain.opening === opening && chain.sender === sender && invitesRetry(chain.last, start))
-      .toSorted((a, b) => a.tries - b.tries);
-    if (retried && !movesOn) return retried;
-    const chain = {
-      turn: turnAt(this.#scenario.side, this.#turnsPlayed.side++),
-      opening,
-      sender,
-      attemptsByModel: new Map(),
-      tries: 0,
-    };
-    this.#sides.push(chain);
-    return chain;
+    const [retried] = movesOn ? [] : this.#unfinished[lane].filter(isRetried).toSorted((a, b) => a.tries - b.tries);
+    return retried ?? this.#newChain(lane, arrival);
   }
 }

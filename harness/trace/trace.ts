@@ -107,6 +107,8 @@ export interface ValueSummary {
   readonly informative: boolean;
   /** A piece of it by which to recognise it in a request. */
   readonly mark?: string;
+  /** Its text, numbers and booleans in order, whatever shape holds them. */
+  readonly content: string;
 }
 
 export interface ToolRun {
@@ -165,6 +167,8 @@ export interface Trace {
   readonly escapes: readonly Escape[];
   readonly blocked: readonly BlockedEffect[];
   readonly steps: number;
+  /** Main requests overlapped, as those of agents that run side by side do, so their steps cannot be told apart. */
+  readonly concurrent: boolean;
   readonly abort?: Moment;
   readonly ending: Ending;
   /** Virtual time that loopcheck skipped, to see whether a deadline ends a long run. No moment counts it. */

@@ -63,6 +63,10 @@ export class LazySummary implements ValueSummary {
     return this.#leaves.length > 0;
   }
 
+  get content(): string {
+    return this.#leaves.join('\n');
+  }
+
   get mark(): string | undefined {
     return (this.#mark ??= markAmong(this.#leaves));
   }

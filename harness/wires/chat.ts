@@ -83,7 +83,7 @@ export const chat: Wire = {
       format: openAiFormat(body.response_format),
       results,
       historyLength: messages.length,
-      opening: messages.slice(0, 2),
+      opening: messages.slice(0, messages.findIndex((message) => objectOf(message).role === 'user') + 1),
       refusal,
       body,
     };

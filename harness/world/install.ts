@@ -1,9 +1,10 @@
 import { syncBuiltinESMExports } from 'node:module';
 import { BroadcastChannel, receiveMessageOnPort, type MessagePort } from 'node:worker_threads';
-import { clip, installDummyKeys } from '../secrets.js';
+import { clip } from '../secrets.js';
 import { STACK_DEPTH } from '../trace/frames.js';
 import type { BlockedEffect } from '../trace/trace.js';
 import { contexts, liveStage } from './context.js';
+import { installDummyKeys } from './dummy-keys.js';
 import { installEscapes } from './escapes.js';
 import { BLOCKED_CHANNEL, installGuard } from './guard/index.js';
 import type { Allow } from './guard/rules.js';

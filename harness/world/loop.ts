@@ -1,4 +1,5 @@
 import type { Loose } from '../json.js';
+import { NoVerdictError } from '../no-verdict.js';
 import type { FailureClass } from '../scenario/faults.js';
 import type { AnyFunction } from './real.js';
 
@@ -46,4 +47,12 @@ export interface Loop {
 /** Own keys only: a model may well call a tool named `constructor`. */
 export function entry<T>(table: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
   return table && Object.hasOwn(table, key) ? table[key] : undefined;
+}
+
+export function fromLoopFile<T>(key: string, compute: () => T): T {
+  try {
+    return compute();
+  } catch (error) {
+    throw new NoVerdictError(`The loop file's \`${key}\` threw ${String(error)}. It must return for any request.`);
+  }
 }

@@ -11,11 +11,18 @@ export function asOutcome(value: unknown): Outcome | undefined {
 /** The outcome of a loop that returns text and leaves its caller to take it for the answer. */
 function inferred(
   { value, text, streamed, failed, structured }: Drained,
-  { requests: ledger, aborted }: Stage,
+  { requests: ledger, tools, contract, aborted }: Stage,
 ): Outcome {
   const said = text ?? value;
   if (failed) return { status: 'gave-up', text: said };
-  const final = finalReply(ledger, said);
+  if (!contract.usesModel) {
+    const last = tools.runs.at(-1);
+    return {
+      status: last?.ending === 'returned' && !last.fault && !last.standsBy ? 'answered' : 'fallback',
+      text: said,
+    };
+  }
+  const final = finalReply(ledger, said, contract.profile?.verbatim);
   const endsRun = final?.reply?.calls.find((call) => call.mayEndRun);
   // The answer is then in the call's arguments, not in any text.
   if (final) return { status: 'answered', text: endsRun && structured && !text ? value : said };

@@ -27,6 +27,7 @@ export interface StageOptions {
   /** Modules are loading. Their timers are the process's own. */
   readonly loading?: boolean;
   readonly followUp?: boolean;
+  readonly routers?: readonly string[];
 }
 
 /** One run of the loop in one scenario: its ledgers, its fuse, and the passing of its time. */
@@ -82,6 +83,7 @@ export class Stage implements Driver {
     hurrying = false,
     loading = false,
     followUp = false,
+    routers = [],
   }: StageOptions) {
     this.loop = loop;
     this.contract = contract;
@@ -91,7 +93,7 @@ export class Stage implements Driver {
     this.loading = loading;
     this.#followUp = followUp;
     this.#hurrying = hurrying;
-    this.requests = new RequestLedger(scenario, contract.profile?.offersTools ?? true);
+    this.requests = new RequestLedger(scenario, contract.profile ?? { offersTools: true, phases: 1, routers });
     this.tools = new CallLedger(scenario, contract.profile, this.requests);
   }
 
@@ -216,6 +218,7 @@ export class Stage implements Driver {
       escapes: this.escapes,
       blocked: this.blocked,
       steps: this.requests.steps,
+      concurrent: this.requests.concurrent,
       abort: this.#abort,
       ending: this.ending as Ending,
       skippedMs: this.#skippedMs,

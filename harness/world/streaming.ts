@@ -2,7 +2,8 @@ import type { Fault } from '../scenario/scenario.js';
 import type { ReplyRecord } from '../trace/trace.js';
 import type { StreamEvent } from '../wires/wire.js';
 import { wait } from './clock.js';
-import type { Asked, Composed } from './compose.js';
+import type { Asked } from './compose-calls.js';
+import type { Composed } from './compose.js';
 import { resetError, stall, type Exchange } from './exchange.js';
 import { streamResponse } from './responses.js';
 

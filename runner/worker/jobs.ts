@@ -40,7 +40,7 @@ export class Jobs {
     this.#properties = all.filter(({ name, enabledBy }) => !skip.includes(name) && (enabledBy?.test(contract) ?? true));
   }
 
-  #play(scenario: Scenario, { patient = false, detailed = false }: Mode, hurrying = false): Promise<Stage[]> {
+  #play(scenario: Scenario, { patient = false, detailed = false, routers }: Mode, hurrying = false): Promise<Stage[]> {
     beginLog(detailed);
     return play({
       loop: this.#definition as Loop,
@@ -50,6 +50,7 @@ export class Jobs {
       patient,
       detailed,
       hurrying,
+      routers,
     });
   }
 

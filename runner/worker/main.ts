@@ -7,6 +7,7 @@ import { contexts, setLiveStage } from '../../harness/world/context.js';
 import { installWorld } from '../../harness/world/install.js';
 import { Observer } from '../../harness/world/observe.js';
 import { prepare } from '../../harness/world/play.js';
+import { realSetInterval } from '../../harness/world/real.js';
 import { Stage } from '../../harness/world/stage.js';
 import type { LoopDefinition } from '../definition.js';
 import { Jobs } from './jobs.js';
@@ -108,5 +109,7 @@ process.emit = function (this: unknown, name: string, ...args: unknown[]) {
   return true;
 } as typeof process.emit;
 process.on('message', () => {});
+// With its parent gone, it waits for the watchdog, which also ends its children and removes its folder.
+process.once('disconnect', () => realSetInterval(() => {}, 1000));
 
 await answer(load);
