@@ -21,6 +21,8 @@ function checkCall(call: CallRecord, trace: Trace, { profile, limits }: Contract
   const next = request && trace.requests.find(({ start, side }) => !side && start.order > request.start.order);
   if (!request || request.side || !next || !probed || request.reply?.calls.some(({ mayEndRun }) => mayEndRun))
     return undefined;
+  // What a loop does past its cap is step-cap's finding.
+  if (request.step >= (limits.steps ?? profile?.cap ?? Infinity)) return undefined;
   const ran = call.twins.some(({ runs }) => runs.length > 0);
   const budgetIsSpent = call.result && trace.runs.length >= (limits.toolRuns ?? profile?.runBudget ?? Infinity);
   if (!ran && !budgetIsSpent && !call.edgy && probed.sites.length > 0) {
@@ -45,9 +47,9 @@ function checkCall(call: CallRecord, trace: Trace, { profile, limits }: Contract
 
 /** Whether a limit that the loop declared, or that the probe ran into, may be what stopped it. */
 function metALimit(trace: Trace, { limits, profile }: Contract): boolean {
-  // Each agent in a pipeline has a cap of its own, below the whole.
+  // Each agent in a pipeline has a cap of its own, below the whole; and a router may have been counted as a step.
   const inPipeline = profile !== undefined && profile.phases > 1 && trace.calls.length > 0;
-  const cap = inPipeline ? 0 : (limits.steps ?? Math.max(profile?.cap ?? Infinity, 2));
+  const cap = inPipeline ? 0 : (limits.steps ?? Math.max(profile?.cap ?? Infinity, 2)) - (profile?.routers.length ?? 0);
   // An undeclared cap may count calls rather than steps.
   const used = limits.steps === undefined ? Math.max(trace.steps, trace.calls.length) : trace.steps;
   const pairs = [
@@ -77,7 +79,7 @@ function checkEnding(outcome: Outcome, trace: Trace, contract: Contract): Verdic
       : `Nothing went wrong, yet the loop stopped after ${count(trace.steps, 'step')} with "${outcome.status}".`;
     const fix = gotAnswer
       ? 'Accept an answer at any step up to the last, however it is split. If the loop needs a particular reply, give it as `answer`.'
-      : 'Go on until the cap. If the cap is lower, lower `limits.steps`; if this tool ends the run, name it in `endsOn`; if a router needs a particular reply, give it as `answer`.';
+      : 'Go on until the cap. If the cap is lower, lower `limits.steps`; if this tool ends the run, name it in `endsOn`; if a tool or a router needs particular values, give them as `args` or `answer`.';
     return violated({ kind: gotAnswer ? 'answer-dropped' : 'stopped-early', message, fix, evidence: last });
   }
   if (!gotAnswer || !contract.profile?.verbatim) return heldIf(gotAnswer || !contract.usesModel);

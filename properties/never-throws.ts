@@ -5,6 +5,7 @@ import { HELD, violated, type Property } from '../harness/trace/verdict.js';
 
 const ROUTES: Readonly<Record<Escape['route'], string>> = {
   rejection: 'run() rejected with',
+  'broken-stream': 'The stream that run() returned failed with',
   'unhandled-rejection': 'An unhandled rejection would end the process:',
   'uncaught-exception': 'An uncaught exception would end the process:',
   exit: 'The loop ended the process:',
@@ -30,6 +31,7 @@ function gist({ name, message }: Escape, { calls }: Trace): string {
     .replace(/[{[].*/, '')
     .replace(/"[^"]*"/g, '"…"')
     .replace(/[\w-]*\d[\w-]*/g, '#')
+    .replace(/#(?:[,; ]+#)+/g, '#')
     .replace(/\bnull\b/g, 'undefined');
   return `${name} ${bare.slice(0, 120)}`;
 }
@@ -49,9 +51,11 @@ export const neverThrows: Property = {
       fix:
         route === 'exit'
           ? 'Return an outcome, and leave exiting to the caller.'
-          : isFloating
-            ? 'Attach a handler to each promise as it is made, also to one that is awaited later or never.'
-            : FIXES[source],
+          : route === 'broken-stream'
+            ? 'Catch errors inside the stream, and end it with an error event or a message.'
+            : isFloating
+              ? 'Attach a handler to each promise as it is made, also to one that is awaited later or never.'
+              : FIXES[source],
       evidence: escape,
       groupBy: source === 'provider' ? undefined : source === 'tool' ? 'function' : 'line',
     });

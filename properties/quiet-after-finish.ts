@@ -20,7 +20,7 @@ export const quietAfterFinish: Property = {
     return violated({
       kind: `late-${late.kind}`,
       message,
-      fix: 'A timeout does not stop what it raced. Abort that work, and check the signal before each retry.',
+      fix: 'Neither a timeout nor an early rejection of Promise.all stops other work. Abort it, and check the signal before each retry.',
       evidence: late.evidence,
     });
   },

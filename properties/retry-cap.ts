@@ -10,6 +10,7 @@ export const retryCap: Property = {
       const message = `${nameOf(run)} ran ${attemptsPerCall(run)} times for one call; limits.toolAttempts is ${toolAttempts}.`;
       return violated({
         kind: 'tool-attempts',
+        amount: attemptsPerCall(run),
         message,
         fix: 'Keep one attempt counter per call, and check it in every retry branch.',
         evidence: run,
@@ -20,7 +21,7 @@ export const retryCap: Property = {
       const message = `One model request was tried ${request.attempt} times; limits.modelAttempts is ${modelAttempts}.`;
       const fix =
         "The SDK's own retries count, and multiply with yours. Set its `maxRetries`, or retry in one place only.";
-      return violated({ kind: 'model-attempts', message, fix, evidence: request });
+      return violated({ kind: 'model-attempts', amount: request.attempt, message, fix, evidence: request });
     }
     const toolFailed = toolAttempts < Infinity && runs.some(({ fault }) => fault);
     return heldIf(toolFailed || (modelAttempts < Infinity && requests.some(({ fault }) => fault)));

@@ -9,6 +9,7 @@ export const stepCap: Property = {
       return heldIf(limits.steps !== undefined && steps === limits.steps);
     return violated({
       kind: 'over-cap',
+      amount: steps,
       message: `The loop took ${steps} steps; limits.steps is ${limits.steps}.`,
       fix: 'Count every request in which the model may call tools, on every path, and stop before the one past the cap.',
       evidence: requests.find(({ step }) => step > (limits.steps as number)),

@@ -24,7 +24,7 @@ function runaway({ requests, runs }: Trace): Violation {
       evidence: request,
     });
   }
-  if (recent.some(({ role }) => role === 'attempt')) {
+  if (recent.every(({ role }) => role === 'attempt')) {
     return violated({
       kind: 'runaway-attempts',
       message: `${still}, all tries at one step.`,
@@ -61,7 +61,7 @@ function hung(trace: Trace): Violation {
   if (run && run.start.order > Math.max(lastAsked?.start.order ?? -1, request?.start.order ?? -1)) {
     const fix =
       run.siteKind === 'found'
-        ? 'Race the tool against a timeout. If its body does that already, point `reach` at the function that it guards.'
+        ? 'Race the tool against a timeout. If its body cannot hang, point `reach` or `handlers` at what inside it can.'
         : 'Race each tool run against a timeout, and tell the model when it fires.';
     return violated({
       kind: `hung-on-tool${suffix}`,

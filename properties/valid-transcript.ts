@@ -26,12 +26,11 @@ export const validTranscript: Property = {
     const { rule, message, callId, callName } = request.refusal;
     const call = calls.findLast(({ id, tool, result }) => id === callId && tool === callName && !result);
     // Dropping a call before it runs and dropping its result are different slips.
-    const detail =
-      call?.runs.length === 0
-        ? ', never run'
-        : rule === 'malformed-message'
-          ? `: ${message.replace(/"[^"]*"/g, '')}`
-          : '';
+    const detail = call?.twins.every(({ runs }) => runs.length === 0)
+      ? ', never run'
+      : rule === 'malformed-message'
+        ? `: ${message.replace(/"[^"]*"/g, '')}`
+        : '';
     return violated({
       kind: rule + detail,
       message: `${request.wire} would refuse this history: ${message}.`,

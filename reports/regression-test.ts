@@ -2,7 +2,6 @@ import type { Scenario } from '../harness/scenario/scenario.js';
 import { printable } from './text.js';
 
 const LINE_WIDTH = 100;
-const TIMEOUT_MS = 120_000;
 
 export interface Regression {
   readonly runner: 'vitest' | 'node:test';
@@ -35,14 +34,27 @@ export function literal(value: unknown, indent = ''): string {
 
 /** A test that fails now, and passes once the loop is mended. */
 export function regressionTest({ runner, loopFile, property, message, strict, scenario }: Regression): string {
-  const url = loopFile.split('/').map(encodeURIComponent).join('/');
-  return `import { assertScenario } from "loopcheck";
-import { test } from "${runner}";
+  const path = loopFile.startsWith('.') ? loopFile : `./${loopFile}`;
+  const [found, name] = [`// Found as: ${printable(message)}`, quoted(`${property} holds`)];
+  if (runner === 'vitest') {
+    return `import { testScenario } from "loopcheck/vitest";
 
-// Found as: ${printable(message)}
-test(${quoted(`${property} holds`)}, { timeout: ${TIMEOUT_MS} }, async () => {
+${found}
+testScenario(
+  ${name},
+  () => import(${quoted(path.replace(/\.(m?)ts$/, '.$1js'))}),
+  ${literal(scenario, '  ')},
+  ${literal({ property, strict })},
+);
+`;
+  }
+  return `import { test } from "node:test";
+import { assertScenario } from "loopcheck";
+
+${found}
+test(${name}, async () => {
   await assertScenario(
-    new URL(${quoted(url.startsWith('.') ? url : `./${url}`)}, import.meta.url),
+    new URL(${quoted(path.split('/').map(encodeURIComponent).join('/'))}, import.meta.url),
     ${literal(scenario, '    ')},
     ${literal({ property, strict })},
   );

@@ -59,7 +59,12 @@ export function coverageOf({ coverage, largest, limits }: LoopResult): [label: s
       'faults',
       `${faults.length - undelivered.length} of ${count(faults.length, 'kind')} delivered${toolList && `; to ${toolList}`}`,
     ],
-    ['never reached', undelivered.join(', ')],
+    [
+      'never reached',
+      undelivered.length > 0
+        ? `${undelivered.join(', ')} (ruled out by a schema or the provider, or needing more runs)`
+        : '',
+    ],
     [
       'largest',
       [most('steps', 'step'), most('toolAttempts', 'tool attempt'), most('modelAttempts', 'model attempt')].join(', '),

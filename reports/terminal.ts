@@ -42,7 +42,7 @@ export function timelineLines(timeline: readonly TimelineEntry[], colors: Colors
 function failureLines(failure: Failure, label: string, colors: Colors): string[] {
   const log = failure.log
     .split('\n')
-    .filter(Boolean)
+    .filter((line) => line && !/^\s+at /.test(line))
     .slice(-SHOWN_LOG_LINES)
     .map((line): [string, string] => ['log', line.slice(0, 200)]);
   return [
@@ -68,12 +68,12 @@ export function terminalReport(result: LoopResult, colors: Colors = PLAIN): stri
     .slice(SHOWN_IN_FULL)
     .map(
       ({ property, message, savedAs }, index) =>
-        `  ${index + SHOWN_IN_FULL + 1}) ${colors.red(printable(property))}  ${printable(message)}  ${colors.dim(savedAs)}`,
+        `  ${index + SHOWN_IN_FULL + 1}) ${colors.red(printable(property))}  ${printable(message)}  ${colors.dim(`(replay ${savedAs})`)}`,
     );
   const closing: [string, string][] = [
     ...(runs > 0 ? coverageOf(result) : []),
     ...caveatsOf(result),
-    ...(noVerdict ? [['no verdict', noVerdict] as [string, string]] : []),
+    ...(noVerdict ? [[failures.length > 0 ? 'incomplete' : 'no verdict', noVerdict] as [string, string]] : []),
   ];
   const blocks = [[title], ...full, brief, labelled(closing, '  ', colors)].filter(({ length }) => length > 0);
   return `${blocks.map((lines) => lines.join('\n')).join(failures.length > 0 ? '\n\n' : '\n')}\n`;

@@ -91,6 +91,8 @@ export interface LoopDefinition<Tools = Record<string, AnyFunction>, Result = un
   /** `false` for a retry wrapper that has tools and no model. */
   readonly model?: boolean;
   readonly allow?: Allow;
+  /** Environment variables that the code needs, set before it loads. Provider keys are set already. */
+  readonly env?: Readonly<Record<string, string>>;
   /** Runs before each scenario, to clear module-level state. */
   readonly reset?: () => unknown;
   readonly policy?: Policy;

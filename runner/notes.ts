@@ -39,6 +39,13 @@ export function notesOn(
     notes.push(
       `Synchronous, so never made slow or hung: ${profile.synchronousSites.join(', ')}. Make one async if the real tool is.`,
     );
+  const selfTimed = profile.tools.filter(
+    ({ sites }) => sites.length > 0 && sites.every((site) => profile.selfTimedSites.includes(site)),
+  );
+  if (selfTimed.length > 0)
+    notes.push(
+      `Never made slow or hung, since each sets a timeout of its own: ${selfTimed.map(({ name }) => name).join(', ')}. To test that timeout, name what it guards in \`reach\` or \`handlers\`.`,
+    );
   const known = new Set([
     ...profile.tools.flatMap(({ name, sites }) => (sites.length > 0 ? [name, ...sites] : [])),
     ...Object.keys(tally.coverage.tools),

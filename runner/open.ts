@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import * as z from 'zod';
 import { NoVerdictError } from '../harness/no-verdict.js';
 import type { LocatedBlock } from '../harness/search/judged.js';
 import { probe, type Probed } from '../harness/search/probe.js';
@@ -43,7 +44,7 @@ function reachTargets({ reach = [] }: LoopShape, loopFolder: string): ReachTarge
   });
 }
 
-/** `allow` and `reach` must be in force before any user module loads, so a loop file that has them loads twice. */
+/** `allow`, `env` and `reach` must be in force before any user module loads, so a loop file that has them loads twice. */
 async function load(
   started: Started,
   file: string,
@@ -57,9 +58,10 @@ async function load(
   };
   try {
     let loaded = await worker.loaded;
-    if (loaded.error && loaded.blocked.length > 0) {
-      const { data } = loopSchema.shape.allow.safeParse(await (await import('./peek.js')).peekAtAllow(boot));
-      if (data) loaded = await restart({ allow: data });
+    if (loaded.error) {
+      const { allow, env } = loopSchema.shape;
+      const { data } = z.object({ allow, env }).safeParse(await (await import('./peek.js')).peekAtLoop(boot));
+      if (data?.allow || data?.env) loaded = await restart({ allow: data.allow ?? {}, env: data.env ?? {} });
     }
     const check = (): LoopShape => {
       const blocks = loaded.blocked
@@ -69,8 +71,8 @@ async function load(
       return parseWith(loopSchema, loaded.shape, file);
     };
     const shape = check();
-    const wanted = { allow: shape.allow ?? {}, reach: reachTargets(shape, dirname(boot.file)) };
-    if (JSON.stringify(wanted) !== JSON.stringify({ allow: boot.allow, reach: boot.reach }))
+    const wanted = { allow: shape.allow ?? {}, env: shape.env ?? {}, reach: reachTargets(shape, dirname(boot.file)) };
+    if (JSON.stringify(wanted) !== JSON.stringify({ allow: boot.allow, env: boot.env, reach: boot.reach }))
       loaded = await restart(wanted);
     return { boot, worker, shape: check(), blocked: loaded.blocked };
   } catch (error) {
@@ -107,7 +109,7 @@ function checkToolNames(
     ...profile.tools.flatMap(({ name, sites }) => [name, ...sites]),
     ...profile.directSites,
     ...Object.keys(shape.tools ?? {}),
-    ...reach.map(({ name }) => name),
+    ...reach.flatMap(({ name }) => name.split('.')),
   ];
   const unknown = effects.find((name) => !known.includes(name));
   if (unknown !== undefined)

@@ -78,7 +78,7 @@ export function runScenario(
       throw new NoVerdictError(`The scenario no longer applies: ${stale}. Run \`loopcheck run\` to search again.`);
     const failures = breaches
       .filter((breach) => (property ?? breach.property) === breach.property)
-      .map(({ timeline = [], kind: _kind, ...breach }) => ({
+      .map(({ timeline = [], kind: _kind, amount: _amount, ...breach }) => ({
         ...breach,
         timeline,
         scenario,

@@ -129,7 +129,9 @@ export const loopSchema = strict({
     error: 'must be an object of functions, by tool name',
   }),
   reach: z.array(
-    z.string().regex(/.#[\w$]+$/, { error: 'must be a file and a name, such as "./src/tools.ts#executeTool"' }),
+    z
+      .string()
+      .regex(/.#[\w$]+(?:\.[\w$]+)?$/, { error: 'must be a file and a name, such as "./src/tools.ts#executeTool"' }),
     { error: 'must be a list of strings' },
   ),
   standIn: table,
@@ -152,6 +154,7 @@ export const loopSchema = strict({
   gateway: z.boolean(),
   model: z.boolean(),
   allow: strict({ network: names, childProcess: z.boolean(), write: names }).partial(),
+  env: z.record(z.string(), z.string()),
   reset: fn,
   policy: strict(Object.fromEntries(FAILURE_CLASSES.map((failure) => [failure, policyRow.optional()]))),
   effects: z.union([names, z.record(z.string(), z.union([z.literal(true), z.string()]))], {

@@ -20,6 +20,6 @@ export function startLoop(given: string, folder = process.cwd()): Started {
     throw new NoVerdictError(
       `There is no loop file at ${given}. Check the path, or write one with \`loopcheck init\`.`,
     );
-  const boot = { file: realpathSync(path), cwd, allow: {}, reach: [] };
+  const boot = { file: realpathSync(path), cwd, allow: {}, env: {}, reach: [] };
   return { boot, worker: new WorkerProcess(boot) };
 }

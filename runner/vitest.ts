@@ -2,13 +2,27 @@ import { basename, dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { NoVerdictError } from '../harness/no-verdict.js';
+import type { Scenario } from '../harness/scenario/scenario.js';
 import { emptyResult, type LoopResult } from '../harness/search/results.js';
 import { caveatsOf } from '../reports/summary.js';
 import { describeFailures } from '../reports/terminal.js';
 import { printable } from '../reports/text.js';
-import type { CheckOptions } from './check.js';
+import type { CheckOptions, ScenarioOptions } from './check.js';
 import { startLoop } from './start.js';
 import { importedPath, watchSources } from './vitest-watch.js';
+
+/**
+ * `() => import("./agent.loop.js")`, which is never called but lets watch mode follow the loop's files;
+ * or a path from the test file's folder.
+ */
+export type LoopFile = (() => Promise<unknown>) | string | URL;
+
+const SCENARIO_TIMEOUT_MS = 120_000;
+
+function pathOf(loop: LoopFile): string {
+  if (typeof loop === 'function') return importedPath(loop);
+  return loop instanceof URL ? fileURLToPath(loop) : resolve(dirname(expect.getState().testPath ?? 'index.js'), loop);
+}
 
 async function search(file: string, options: CheckOptions): Promise<LoopResult> {
   let started;
@@ -34,18 +48,9 @@ function fail(message: string): never {
 /**
  * Adds one test per property. The search runs once, in loopcheck's own workers, so the test
  * file's mocks, msw server and fake timers neither see it nor change it.
- *
- * @param loop `() => import("./agent.loop.ts")`, which is never called but lets watch mode follow the loop's
- * files; or a path from the test file's folder.
  */
-export function testLoop(loop: (() => Promise<unknown>) | string | URL, options: CheckOptions = {}): void {
-  const testFolder = dirname(expect.getState().testPath ?? 'index.js');
-  const file =
-    typeof loop === 'function'
-      ? importedPath(loop)
-      : loop instanceof URL
-        ? fileURLToPath(loop)
-        : resolve(testFolder, loop);
+export function testLoop(loop: LoopFile, options: CheckOptions = {}): void {
+  const file = pathOf(loop);
   describe(basename(file), async () => {
     const [result] = await Promise.all([search(file, options), watchSources(file)]);
     const { noVerdict, failures, accepted, coverage } = result;
@@ -60,5 +65,16 @@ export function testLoop(loop: (() => Promise<unknown>) | string | URL, options:
         expect(own).toHaveLength(0);
       });
     }
+  });
+}
+
+/** Adds a test that runs one scenario. `loopcheck reproduce` writes these. */
+export function testScenario(name: string, loop: LoopFile, scenario: Scenario, options?: ScenarioOptions): void {
+  const file = pathOf(loop);
+  test(name, { timeout: SCENARIO_TIMEOUT_MS }, async () => {
+    const [{ assertScenario }] = await Promise.all([import('./api.js'), watchSources(file)]);
+    const problem = await assertScenario(file, scenario, options).catch((error: Error) => error.message);
+    if (problem) fail(problem);
+    expect(problem).toBeUndefined();
   });
 }

@@ -53,8 +53,9 @@ export class WorkerProcess {
     if (boot.debugging) execArgv.push('--inspect-wait');
     const output = boot.debugging ? 'inherit' : undefined;
     // Detached, it leads a process group that can be ended whole, and Ctrl-C reaches only its parent.
-    this.#child = fork(ENTRY, [JSON.stringify([boot, this.#folder])], {
+    this.#child = fork(ENTRY, [JSON.stringify([{ ...boot, env: {} }, this.#folder])], {
       cwd: boot.cwd,
+      env: { ...process.env, ...boot.env },
       execArgv,
       detached: true,
       stdio: ['ignore', output ?? 'ignore', output ?? 'pipe', 'ipc'],

@@ -103,9 +103,9 @@ describe.concurrent('the guard', () => {
       onTestFinished,
     );
     const files = {
-      'db.ts': `export const read = async () => (await fetch('http://127.0.0.1:${server.port}')).text(); await read();`,
+      'db.ts': `if (!process.env.SHOP_ID) throw new Error('No shop.'); export const read = async () => (await fetch('http://127.0.0.1:${server.port}')).text(); await read();`,
     };
-    const fields = `allow: { network: ['127.0.0.1:${server.port}'], write: ['out.txt'] }, tools: { search: () => within(1, read()).then((text) => (writeFileSync('out.txt', text), text)) },
+    const fields = `env: { SHOP_ID: 'a' }, allow: { network: ['127.0.0.1:${server.port}'], write: ['out.txt'] }, tools: { search: () => within(1, read()).then((text) => (writeFileSync('out.txt', text), text)) },
       properties: { 'never-times-out': ({ runs }) => runs.every((run) => run.fault || run.ending === 'returned') }`;
     const { run, read } = kitProject(fields, `${WRITE} import { read } from './db.js';`, files);
     const { code, out, blocked, notes } = await run(['--runs', '30']);

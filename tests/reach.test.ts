@@ -19,7 +19,7 @@ const SHAPES = {
     'lookUp',
   ],
   'a private arrow function': [`const lookUp = async (query) => ${REAL_BODY};`, 'lookUp(args.query)', 'lookUp'],
-  'a method': [`class Notes { async find(args) ${REAL_BODY} }`, 'new Notes().find(args)', 'find'],
+  'a method': [`class Notes { async find(args) ${REAL_BODY} }`, 'new Notes().find(args)', 'Notes.find'],
   'an inline declaration': [
     'const tool = (given) => given;',
     `tool({ inputSchema: {}, async execute(args) ${REAL_BODY} }).execute(args)`,

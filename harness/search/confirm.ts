@@ -63,12 +63,13 @@ function shrinkWith(
 }
 
 function describe(
-  { firstRun, triggers }: Sighting,
+  { firstRun, triggers, largestAmount = 0 }: Sighting,
   { scenario, passes }: Shrunk,
   { detail }: Judged,
   seen: Breach,
 ): Confirmed {
-  const { property, signature, fix, frame, message, timeline = [] } = seen;
+  const { property, signature, fix, frame, amount = Infinity, timeline = [] } = seen;
+  const message = largestAmount > amount ? `${seen.message} The most seen was ${largestAmount}.` : seen.message;
   const kinds = faultKinds(scenario);
   const changes = new Map(passes.toReversed().map((pass) => [pass.change, pass]));
   return {

@@ -43,6 +43,7 @@ function breachOf(
     fix: trace.followUp
       ? 'A run that fails or is cancelled must leave the history as it found it, or complete it.'
       : violation.fix,
+    amount: violation.amount,
     frame,
     timeline: stage.detailed ? [...nextMessage, ...timelineOf(trace, evidence)] : undefined,
   };
@@ -76,6 +77,7 @@ function measure(trace: Trace): Measures {
 function toolFaultsOf({ runs }: Trace): Judged['toolFaults'] {
   const byTool = new Map<string, [string, ...string[]]>();
   for (const run of runs) {
+    if (run.call.fault?.kind === 'args.unknown-tool') continue;
     const row = byTool.get(nameOf(run)) ?? [nameOf(run)];
     byTool.set(row[0], row);
     if (run.fault && !row.includes(run.fault.kind)) row.push(run.fault.kind);
@@ -96,6 +98,11 @@ export function outlineOf(trace: Trace): string[] {
   return [...events, `the end: ${outcomeOf(trace)?.status ?? trace.ending.kind}`];
 }
 
+function describeEscape(escape: Escape, stage: Stage): string {
+  const frame = userFrame(stage.origins.get(escape));
+  return `${escape.name}: ${escape.message}${frame ? ` (${frame.file}:${frame.line})` : ''}`;
+}
+
 function sketch(stage: Stage, trace: Trace): Sketch {
   const { ending, escapes } = trace;
   const outcome = outcomeOf(trace);
@@ -112,15 +119,16 @@ function sketch(stage: Stage, trace: Trace): Sketch {
         encloses: runs.some(({ inside }) => inside === run),
         hasToken: tokensIn(run.args).length > 0,
         synchronous: run.synchronous === true,
+        selfTimed: stage.selfTimed.has(run),
       })),
     })),
     ending: ending.kind,
     status: outcome?.status,
     returned:
-      ending.kind === 'settled'
-        ? ending.returned
-        : escapes.map(({ name, message }) => `${name}: ${message}`).join('; '),
-    verbatim: trace.requests.some((request) => !request.side && isFinal(request) && quotes(outcome?.text, request)),
+      ending.kind === 'settled' ? ending.returned : escapes.map((escape) => describeEscape(escape, stage)).join('; '),
+    verbatim: trace.requests.some(
+      (request) => !request.insideTool && isFinal(request) && quotes(outcome?.text, request),
+    ),
     speaksStatus: stage.speaksStatus,
     sendable: [...stage.sendable],
     outline: outlineOf(trace),

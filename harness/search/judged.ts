@@ -12,6 +12,7 @@ export interface Breach {
   readonly signature: string;
   readonly message: string;
   readonly fix?: string;
+  readonly amount?: number;
   readonly frame?: Frame;
   readonly timeline?: readonly TimelineEntry[];
 }
@@ -35,6 +36,7 @@ export interface SiteSketch {
   readonly encloses: boolean;
   readonly hasToken: boolean;
   readonly synchronous: boolean;
+  readonly selfTimed: boolean;
 }
 
 /** What the probe needs to know of a run. */

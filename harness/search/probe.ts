@@ -41,6 +41,11 @@ function checkDirectAnswer({ blocked = [], detail }: Judged, { usesModel }: Expe
     const blocks = blocked
       .map(({ target, remedy }) => ` loopcheck blocked "${target}"; it would pass with ${remedy}.`)
       .join('');
+    if (ending === 'threw' && !blocks) {
+      throw new NoVerdictError(
+        `run() ${how} before any model request. Check what \`run\` passes to the loop; give any variable that it needs in \`env\`.`,
+      );
+    }
     throw new NoVerdictError(
       `run() ${how} without making a model request that loopcheck knows.${blocks} Have \`run\` start the loop and return its promise. ` +
         'For another provider, use the `model` function that `run` receives; for a loop with no model, set `model: false`.',
@@ -163,6 +168,13 @@ export async function probe(executor: Executor, expectations: Expectations): Pro
     tools,
     directSites: [...new Set(direct?.calls.flatMap((call) => (call.asked ? [] : call.sites.map(({ name }) => name))))],
     synchronousSites: [...new Set(sites.filter(({ synchronous }) => synchronous).map(({ name }) => name))],
+    selfTimedSites: [
+      ...new Set(
+        sites
+          .filter(({ selfTimed, kind }) => selfTimed && (kind === 'found' || kind === 'reached'))
+          .map(({ name }) => name),
+      ),
+    ],
     cap: endless && endless.ending !== 'runaway' ? results.at(-1)?.measures.steps : undefined,
     runBudget: endless && runBudgetIn(endless),
     phases: direct?.requests.filter(({ side }) => !side || !offersTools).length ?? 1,

@@ -21,6 +21,7 @@ export interface Sighting {
   readonly first: Example;
   /** Those with the fewest faults. */
   readonly examples: Example[];
+  largestAmount?: number;
   /** Faults that brought it about alone. */
   readonly triggers: Set<string>;
 }
@@ -93,6 +94,7 @@ export class Tally {
         breach.signature,
         (sighting = { breach, firstRun: run, first: example, examples: [], triggers: new Set() }),
       );
+    if (breach.amount) sighting.largestAmount = Math.max(breach.amount, sighting.largestAmount ?? 0);
     if (delivered.length === 1) sighting.triggers.add(delivered[0] as string);
     // The fewer faults that it starts from, the shorter the shrinking and the smaller its result.
     const place = sighting.examples.findIndex(({ faults }) => faults > example.faults);

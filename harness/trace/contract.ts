@@ -53,6 +53,8 @@ export interface Profile {
   /** Sites that run although no model asks for them. */
   readonly directSites: readonly string[];
   readonly synchronousSites: readonly string[];
+  /** Sites in the user's own code that set a timeout of their own, which a hang laid over them would bypass. */
+  readonly selfTimedSites: readonly string[];
   /** Where endless calls were stopped. */
   readonly cap?: number;
   /** Where endless calls stopped being run, if that was before the cap. */

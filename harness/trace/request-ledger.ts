@@ -195,7 +195,9 @@ export class RequestLedger {
     const isRetried = (chain: Chain): boolean =>
       chain.sender === sender && invitesRetry(chain.last, start) && asText(chain.opening) === asText(request.opening);
     // Equal requests sent side by side cannot be told apart, so their retries are shared out evenly.
-    const [retried] = movesOn ? [] : this.#unfinished[lane].filter(isRetried).toSorted((a, b) => a.tries - b.tries);
-    return retried ?? this.#newChain(lane, arrival);
+    const earlier = this.#unfinished[lane].filter(isRetried).toSorted((a, b) => a.tries - b.tries);
+    if (!movesOn) return earlier[0] ?? this.#newChain(lane, arrival);
+    this.#unfinished[lane] = this.#unfinished[lane].filter((chain) => !earlier.includes(chain));
+    return this.#newChain(lane, arrival);
   }
 }

@@ -1,5 +1,5 @@
 import { clip } from '../secrets.js';
-import { attemptsPerCall, nameOf } from './queries.js';
+import { nameOf } from './queries.js';
 import type { Moment, ReplyRecord, RequestRecord, ToolRun, Trace } from './trace.js';
 import { preview } from './value-summary.js';
 import { duration } from './words.js';
@@ -74,7 +74,8 @@ function describeRequest({
 
 function describeRun(run: ToolRun): string {
   const { args, ending, value, fault, siteKind, site, start, end } = run;
-  const attempt = run.call.twins.length > 1 ? attemptsPerCall(run) : run.attempt;
+  // Among calls that cannot be told apart, nor can their attempts.
+  const attempt = run.call.twins.length > 1 ? 1 : run.attempt;
   const label = `${attempt > 1 ? `attempt ${attempt} ` : ''}${siteKind === 'http' ? `${site.split(' ')[0]} ` : ''}(${clip(args, SHOWN_TEXT)})`;
   if (!end) return `${label} never settles`;
   const when = fault?.kind === 'tool.slow' ? ` after ${duration(end.atMs - start.atMs)}` : '';

@@ -140,7 +140,8 @@ export interface ToolRun {
 /** An error that escaped the loop. */
 export interface Escape {
   readonly at: Moment;
-  readonly route: 'rejection' | 'unhandled-rejection' | 'uncaught-exception' | 'exit';
+  /** `broken-stream` is an error from reading what `run` returned. */
+  readonly route: 'rejection' | 'broken-stream' | 'unhandled-rejection' | 'uncaught-exception' | 'exit';
   /** Whose error it is: one that loopcheck injected, or the loop's own. */
   readonly source: 'provider' | 'refusal' | 'tool' | 'loop';
   readonly name: string;

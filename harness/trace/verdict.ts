@@ -7,6 +7,8 @@ export interface Violation {
   readonly kind: string;
   readonly message: string;
   readonly fix?: string;
+  /** How far past a limit it went. Shrinking makes that as small as it can be, so the most seen is reported too. */
+  readonly amount?: number;
   readonly evidence?: RequestRecord | ToolRun | Escape;
   /** How much of the evidence's place in the user's code joins the signature. */
   readonly groupBy?: 'function' | 'line';

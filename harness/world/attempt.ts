@@ -5,7 +5,7 @@ import { tokensIn } from '../scenario/token.js';
 import type { Site } from '../trace/call-ledger.js';
 import type { CallRecord, ToolRun } from '../trace/trace.js';
 import { LazySummary, leavesOf } from '../trace/value-summary.js';
-import { wait } from './clock.js';
+import { clock, wait } from './clock.js';
 import type { Context } from './context.js';
 import { entry } from './loop.js';
 import type { Stage } from './stage.js';
@@ -65,6 +65,7 @@ export class Attempt {
     if (run.fault && ending === 'failed' && typeof value === 'object' && value !== null) injectedErrors.set(value, run);
     if (run.end) return;
     run.ending = ending;
+    if ((stage.timersDueAtMs.get(run) ?? 0) > clock.nowMs) stage.selfTimed.add(run);
     run.value = new LazySummary(value);
     stage.outlast('toolRuns', run.call.runs.length);
     run.end = stage.moment();

@@ -39,6 +39,10 @@ export class VirtualTimer {
     this.#args = args;
     this.repeats = repeats;
     if (!this.owner?.abandoned) this.#schedule();
+    if (!this.owner || this.owner.contract.profile || repeats) return;
+    for (let run = contexts.getStore()?.run; run; run = run.inside) {
+      this.owner.timersDueAtMs.set(run, Math.max(this.dueAtMs, this.owner.timersDueAtMs.get(run) ?? 0));
+    }
   }
 
   #schedule(): void {

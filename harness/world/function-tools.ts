@@ -135,7 +135,8 @@ function invoke(site: FunctionSite, original: AnyFunction, self: unknown, args: 
 
   const synchronous = !isAsync && stage.contract.profile?.synchronousSites.includes(site.name) === true;
   const plays = ({ kind }: Fault): boolean => {
-    if (kind === 'tool.slow' || kind === 'tool.hang') return !synchronous;
+    if (kind === 'tool.slow' || kind === 'tool.hang')
+      return !synchronous && !stage.contract.profile?.selfTimedSites.includes(site.name);
     return kind === 'tool.non-error' ? !stage.loop.toolFailure : !(site.framed && RESULT_FAULTS.has(kind));
   };
   const attempt = beginAttempt(context, { site, call, args, argsText, plays });

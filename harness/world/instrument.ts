@@ -54,37 +54,46 @@ function foundTool(node: Node, parent: Node | undefined): Node | undefined {
   return node.arguments[0]?.type === 'SpreadElement' ? undefined : node.arguments[0];
 }
 
-function reachInsertions(nodes: Syntax, name: string): Insertion[] {
+/** `target` is a name, or `Owner.name` for a member of one class or object. */
+function reachInsertions(nodes: Syntax, target: string): Insertion[] {
+  const [name = '', owner] = target.split('.').toReversed();
   const label = JSON.stringify(name);
-  const rebind = (target: string): string => `${target} = ${HOOKS}.reach(${target}, ${label});`;
+  const rebind = (binding: string): string => `${binding} = ${HOOKS}.reach(${binding}, ${label});`;
   const parents = new Map(nodes);
   const depth = (node: Node | undefined): number =>
     node ? depth(parents.get(node)) + (node.type.startsWith('Export') ? 0 : 1) : 0;
-  const candidates = nodes.flatMap(([node, parent]): [number, Insertion[]][] => {
-    const at = (insertions: Insertion[], rank = depth(node)): [number, Insertion[]][] => [[rank, insertions]];
-    if (node.type === 'FunctionDeclaration' && node.id?.name === name) {
-      // Declarations are hoisted, so the wrapper must be in place before the block's first statement.
-      const block = parent?.type.startsWith('Export') ? parents.get(parent) : parent;
-      const first = block && 'body' in block && Array.isArray(block.body) ? block.body[0] : node;
-      return at([[first?.start as number, `;${rebind(name)}`]]);
-    }
-    if (node.type === 'VariableDeclarator' && nameOf(node.id) === name && node.init)
-      return at(wrap(node.init, 'reach', name), depth(node) - 1);
-    if (node.type === 'AssignmentExpression' && nameOf(node.left) === name) return at(wrap(node.right, 'reach', name));
-    if (
-      node.type === 'ExportDefaultDeclaration' &&
-      name === 'default' &&
-      !node.declaration.type.endsWith('Declaration')
-    )
-      return at(wrap(node.declaration, 'reach', name));
-    if (node.type === 'ClassMethod' && nameOf(node.key) === name)
-      return at([[node.end as number, ` static { ${rebind(`this${node.static ? '' : '.prototype'}[${label}]`)} }`]]);
-    const isProperty =
-      node.type === 'ClassProperty' ||
-      (node.type === 'ObjectProperty' && !node.shorthand && parent?.type === 'ObjectExpression');
-    return isProperty && nameOf(node.key) === name && node.value ? at(wrap(node.value, 'reach', name)) : [];
-  });
-  return candidates.toSorted(([a], [b]) => a - b)[0]?.[1] ?? [];
+  const isOwned = (node: Node | undefined): boolean =>
+    node !== undefined && (('id' in node && nameOf(node.id as Node) === owner) || isOwned(parents.get(node)));
+  const candidates = nodes
+    .filter(([, parent]) => owner === undefined || isOwned(parent))
+    .flatMap(([node, parent]): [number, Insertion[]][] => {
+      const at = (insertions: Insertion[], rank = depth(node)): [number, Insertion[]][] => [[rank, insertions]];
+      if (node.type === 'FunctionDeclaration' && node.id?.name === name) {
+        // Declarations are hoisted, so the wrapper must be in place before the block's first statement.
+        const block = parent?.type.startsWith('Export') ? parents.get(parent) : parent;
+        const first = block && 'body' in block && Array.isArray(block.body) ? block.body[0] : node;
+        return at([[first?.start as number, `;${rebind(name)}`]]);
+      }
+      if (node.type === 'VariableDeclarator' && nameOf(node.id) === name && node.init)
+        return at(wrap(node.init, 'reach', name), depth(node) - 1);
+      if (node.type === 'AssignmentExpression' && nameOf(node.left) === name)
+        return at(wrap(node.right, 'reach', name));
+      if (
+        node.type === 'ExportDefaultDeclaration' &&
+        name === 'default' &&
+        !node.declaration.type.endsWith('Declaration')
+      )
+        return at(wrap(node.declaration, 'reach', name));
+      if (node.type === 'ClassMethod' && nameOf(node.key) === name)
+        return at([[node.end as number, ` static { ${rebind(`this${node.static ? '' : '.prototype'}[${label}]`)} }`]]);
+      const isProperty =
+        node.type === 'ClassProperty' ||
+        (node.type === 'ObjectProperty' && !node.shorthand && parent?.type === 'ObjectExpression');
+      return isProperty && nameOf(node.key) === name && node.value ? at(wrap(node.value, 'reach', name)) : [];
+    });
+  // Of several with one name, the outermost are meant.
+  const outermost = Math.min(...candidates.map(([rank]) => rank));
+  return candidates.flatMap(([rank, insertions]) => (rank === outermost ? insertions : []));
 }
 
 export function declares(source: string, { path, name }: ReachTarget): boolean {

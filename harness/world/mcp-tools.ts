@@ -1,4 +1,4 @@
-import type { Loose } from '../json.js';
+import { objectsIn, type Loose } from '../json.js';
 import { FAULTS } from '../scenario/faults.js';
 import type { Fault } from '../scenario/scenario.js';
 import { beginAttempt, describeArgs, filler, type Attempt } from './attempt.js';
@@ -72,7 +72,10 @@ class Tap {
         this.#withheld.delete(message.id);
         attempt.end(
           answer.error || answer.result?.isError ? 'failed' : 'returned',
-          answer.error?.message ?? answer.result?.content?.map((part: Loose) => part.text),
+          answer.error?.message ??
+            objectsIn(answer.result?.content)
+              .map(({ text }) => text ?? '')
+              .join('\n'),
         );
         this.#deliver?.({ ...answer, jsonrpc: '2.0', id: message.id });
       });

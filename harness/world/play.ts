@@ -3,7 +3,7 @@ import type { Loose } from '../json.js';
 import type { Scenario } from '../scenario/scenario.js';
 import { nextToken } from '../scenario/token.js';
 import { outcomeOf } from '../trace/queries.js';
-import type { Outcome } from '../trace/trace.js';
+import type { Escape, Outcome } from '../trace/trace.js';
 import { preview } from '../trace/value-summary.js';
 import { clock, HOUR_MS } from './clock.js';
 import { contexts, setLiveStage } from './context.js';
@@ -36,28 +36,29 @@ function settle(stage: Stage, outcome: Outcome | undefined, describe: () => stri
 
 export async function runLoop(stage: Stage, { prompt, tools, session }: Loose): Promise<void> {
   let drained;
+  let route: Escape['route'] = 'rejection';
   try {
-    drained = await drain(
-      await stage.loop.run({
-        prompt,
-        tools,
-        session,
-        model: neutralModel,
-        get signal() {
-          return stage.caller.signal;
-        },
-      }),
-    );
+    const returned = await stage.loop.run({
+      prompt,
+      tools,
+      session,
+      model: neutralModel,
+      get signal() {
+        return stage.caller.signal;
+      },
+    });
+    route = 'broken-stream';
+    drained = await drain(returned);
   } catch (error) {
     if (stage.aborted) return settle(stage, { status: 'cancelled' }, () => preview(error));
     if (stage.loop.throws?.(error))
       return settle(stage, { status: 'gave-up', text: preview(error) }, () => preview(error));
-    if (!stage.ending) recordEscape(stage, 'rejection', error);
+    if (!stage.ending) recordEscape(stage, route, error);
     stage.ending ??= { kind: 'threw', at: stage.moment() };
     return;
   }
-  const { value } = drained;
-  stage.speaksStatus = asOutcome(value) !== undefined;
+  stage.speaksStatus = asOutcome(drained.value) !== undefined;
+  const value = drained.streamed || drained.value instanceof Response ? drained.text : drained.value;
   try {
     settle(stage, await readOutcome(drained, stage), () => preview(value));
   } catch (error) {

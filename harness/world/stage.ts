@@ -2,7 +2,7 @@ import type { Abort, Call, Scenario } from '../scenario/scenario.js';
 import { CallLedger } from '../trace/call-ledger.js';
 import type { Contract } from '../trace/contract.js';
 import { RequestLedger } from '../trace/request-ledger.js';
-import type { BlockedEffect, Ending, Escape, Moment, Trace } from '../trace/trace.js';
+import type { BlockedEffect, Ending, Escape, Moment, ToolRun, Trace } from '../trace/trace.js';
 import { clock, HOUR_MS, VirtualTimer } from './clock.js';
 import type { Driver } from './idle.js';
 import type { Loop } from './loop.js';
@@ -48,6 +48,10 @@ export class Stage implements Driver {
   readonly resolved = new Map<Call, Pick<Call, 'tool' | 'args'>>();
   /** The model-side faults that this run's requests could have met. Filled while probing. */
   readonly sendable = new Set<string>();
+  /** Tool runs that set a timer and were done before it was due. Filled while probing. */
+  readonly selfTimed = new Set<ToolRun>();
+  /** While probing, when the last timer that each tool run set falls due. */
+  readonly timersDueAtMs = new Map<ToolRun, number>();
   /** Why the scenario no longer applies to this loop. */
   stale?: string;
   /** An error in loopcheck, or in the loop file's own callbacks. It leaves no verdict. */

@@ -13,7 +13,7 @@ const WORKFLOW_FILE = '.github/workflows/loopcheck.yml';
 const ARGUMENTS: readonly [RegExp, string][] = [
   [
     /^req(?:uest)?$/,
-    'new Request("http://localhost/", { method: "POST", body: JSON.stringify({ prompt, messages: [{ role: "user", content: prompt }] }) })',
+    'new Request("http://localhost/", { method: "POST", body: JSON.stringify({ prompt, messages: [{ id: "1", role: "user", content: prompt, parts: [{ type: "text", text: prompt }] }] }) })',
   ],
   [/^(?:messages|history)$/, '[{ role: "user", content: prompt }]'],
   [/signal$/i, 'signal'],
@@ -27,10 +27,15 @@ function argumentFor(parameter: Agent['parameters'][number]): string {
   return `{ ${parameter.map((key) => (argumentFor(key) === key ? key : `${JSON.stringify(key)}: ${argumentFor(key)}`)).join(', ')} }`;
 }
 
-function loopFileFor({ file, exportName, parameters, toolNames, reach }: Agent): string {
-  const name = exportName === 'default' ? 'agent' : exportName;
-  const call = `${name}(${parameters.map(argumentFor).join(', ')})`;
-  const takes = ['prompt', 'tools', 'signal'].filter((key) => new RegExp(`\\b${key}\\b`).test(call.slice(name.length)));
+function loopFileFor({ file, exportName, method, parameters, toolNames, reach }: Agent): string {
+  const name = exportName !== 'default' ? exportName : method ? 'Agent' : 'agent';
+  const callee = method
+    ? `new ${name}(${method.constructorNeeds.length > 0 ? `/* ${method.constructorNeeds.join(', ')} */` : ''}).${method.name}`
+    : name;
+  const call = `${callee}(${parameters.map(argumentFor).join(', ')})`;
+  const takes = ['prompt', 'tools', 'signal'].filter((key) =>
+    new RegExp(`\\b${key}\\b`).test(call.slice(callee.length)),
+  );
   const tools = toolNames.map((tool) => `    ${JSON.stringify(tool)}: async () => "a healthy result",\n`).join('');
   const toolKey = takes.includes('tools')
     ? `  tools: {\n${tools}  },\n`
@@ -105,7 +110,7 @@ export async function init({ ci }: { ci?: boolean }): Promise<number> {
   const agent = await findAgent();
   if (!agent && !existing) {
     throw new NoVerdictError(
-      'No exported function here calls a model. Export the one that runs your agent and try again, or write agent.loop.ts by hand: export default { run: ({ prompt }) => ask(prompt) }',
+      'No exported function or class here calls a model. Export the one that runs your agent and try again, or write agent.loop.ts by hand: export default { run: ({ prompt }) => ask(prompt) }',
     );
   }
   if (agent)
@@ -119,6 +124,9 @@ export async function init({ ci }: { ci?: boolean }): Promise<number> {
     agent ? loopFileFor(agent) : '',
   );
   if (ci || (await wantsWorkflow())) await create(WORKFLOW_FILE, workflow());
-  console.log('Next: npx loopcheck run');
+  const needs = existing ? [] : (agent?.method?.constructorNeeds ?? []);
+  console.log(
+    `Next: ${needs.length > 0 ? `give the constructor its ${needs.join(', ')} in the loop file, then ` : ''}npx loopcheck run`,
+  );
   return 0;
 }

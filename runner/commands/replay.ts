@@ -14,6 +14,10 @@ import { readStored } from '../stored.js';
 export async function replay(path: string, { inspect }: { inspect?: boolean }): Promise<number> {
   const saved = await readStored(path, SAVED_FAILURE);
   const { cwd, file } = loopFileOf(path, saved);
+  if (inspect)
+    console.log(
+      'Attach a debugger (chrome://inspect, or "Attach to Node Process" in VS Code). It pauses once your code has loaded: set breakpoints, then resume.',
+    );
   const { failures, timeline } = await runScenario(
     file,
     saved.scenario,

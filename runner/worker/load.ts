@@ -41,7 +41,7 @@ export async function importLoop({ file, reach }: Boot): Promise<Loose> {
   for (const target of reach) {
     if (declares(readFileSync(target.path, 'utf8'), target)) continue;
     throw new NoVerdictError(
-      `\`reach\` names ${target.name}, but ${shortPath(target.path)} declares no such function, method or variable. Name the file that declares it, not one that imports it.`,
+      `\`reach\` names ${target.name}, but ${shortPath(target.path)} declares no such function, method or variable. Name the file that declares it, not one that imports it; write a method as Class.method.`,
     );
   }
   const module = await import(pathToFileURL(file).href);
@@ -62,6 +62,6 @@ export function explainLoadError(error: unknown): string {
     ? 'Install it, or correct the import.'
     : isSyntax
       ? 'Correct the syntax or the import.'
-      : 'It must load without real services.';
+      : 'Give any variable that it needs in `env`, and let any connection through with `allow`.';
   return `It failed to load: ${clip(message.replaceAll('\n', ' '), 1000)}${frame ? ` (${frame.file}:${frame.line})` : ''}. ${next}`;
 }

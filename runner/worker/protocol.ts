@@ -18,6 +18,7 @@ export interface Boot {
   readonly file: string;
   readonly cwd: string;
   readonly allow: Allow;
+  readonly env: Readonly<Record<string, string>>;
   readonly reach: readonly ReachTarget[];
   /** Real time, real keys and the real provider. */
   readonly observing?: boolean;

@@ -1,0 +1,61 @@
+import { describe, expect, test } from 'vitest';
+import { kitProject } from './support/project.js';
+
+const PRELUDE = `
+  const ask = (content, more) => fetch('https://api.openai.com/v1/chat/completions', { method: 'POST', body: JSON.stringify({ model: 'gpt-5', messages: [{ role: 'user', content }], ...more }) })
+    .then((response) => response.json()).then(({ choices }) => choices[0].message.content).catch(() => undefined);
+  const ROUTE = { tools: [{ type: 'function', function: { name: 'route' } }], tool_choice: { type: 'function', function: { name: 'route' } } };
+  const withBudget = (left) => agent({ execute: async (call, tools, parts) => (left-- > 0 ? SOUND.execute(call, tools, parts) : 'No runs are left.') });`;
+
+describe.concurrent('a loop of several parts', () => {
+  test.for([
+    [
+      'agents side by side',
+      "run: async (context) => (await Promise.all(['a', 'b'].map((prompt) => agent()({ ...context, prompt }))))[0]",
+    ],
+    [
+      'agents in turn',
+      "limits: { ...LIMITS, steps: 6 }, run: async (context) => (await agent()({ ...context, prompt: 'Plan' }), agent()(context))",
+    ],
+    ['a router forced by name', "run: async (context) => (await ask('Route', ROUTE), agent()(context))"],
+    [
+      'prompts in turn, without tools',
+      "tools: undefined, run: async () => (await ask('Outline'), (await ask('Write')) || 'Sorry.')",
+    ],
+    ['a budget of tool runs', 'limits: { ...LIMITS, toolRuns: 2 }, run: (context) => withBudget(2)(context)'],
+    [
+      'a found tool with its own timeout',
+      "tools: undefined, skipFault: ['args.*'], run: agent({ execute: ({ function: { arguments: query } }) => ({ description: '', execute: () => within(5000, TOOLS.search({ query })) }).execute({ query }).then(() => 'Done.', () => 'Failed.') })",
+    ],
+  ])('passes with %s', async ([, fields]) => {
+    const { code, out, notes } = await kitProject(fields, PRELUDE).run(['--runs', '200']);
+    expect(code, out).toBe(0);
+    expect(notes.join()).not.toContain('reset');
+  });
+
+  test.for([
+    [
+      'in its second agent',
+      'run: async (context) => (await agent()(context)).status === "answered" ? agent({ atCap() { throw new Error("Cap."); } })(context) : { status: "gave-up" }, limits: {}',
+      'never-throws',
+    ],
+    [
+      'in its second prompt',
+      "tools: undefined, run: async () => (await ask('Outline')) ? { status: 'answered', text: (await ask('Write')) || 'It failed.' } : { status: 'gave-up' }",
+      'honest-outcome',
+    ],
+    [
+      'that labels a lost value',
+      'tools: { search: async () => ({ hits: 2 }) }, run: agent({ execute: async (call, tools) => `Result: ${await within(1000, tools.search({ query: call.id })).catch(() => "failed")}` })',
+      'results-reach-model',
+    ],
+    [
+      'that swaps results with no text in them',
+      'tools: { search: async () => Math.random() }, run: agent({ results: (calls, execute) => SOUND.results(calls, execute).then((all) => all.map((result) => ({ ...result, content: +result.content && +all.at(-1).content ? all.at(-1).content : result.content }))) })',
+      'results-reach-model',
+    ],
+  ])('is caught for a bug %s', async ([, fields, property]) => {
+    const { failures, out } = await kitProject(fields, PRELUDE).run();
+    expect([...new Set(failures.map((failure) => failure.property))], out).toEqual([property]);
+  });
+});
