@@ -23,6 +23,8 @@ function checkCall(call: CallRecord, trace: Trace, { profile, limits }: Contract
     return undefined;
   // What a loop does past its cap is step-cap's finding.
   if (request.step >= (limits.steps ?? profile?.cap ?? Infinity)) return undefined;
+  // In a pipeline, the next request may be another agent's first.
+  if ((profile?.phases ?? 1) > 1 && !call.result && next.historyLength <= request.historyLength) return undefined;
   const ran = call.twins.some(({ runs }) => runs.length > 0);
   const budgetIsSpent = call.result && trace.runs.length >= (limits.toolRuns ?? profile?.runBudget ?? Infinity);
   if (!ran && !budgetIsSpent && !call.edgy && probed.sites.length > 0) {

@@ -1,4 +1,3 @@
-import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { project, ROOT } from './support/project.js';
@@ -50,20 +49,5 @@ describe.concurrent('the Gemini fixtures', () => {
       held: expect.toSatisfy((held) => held > 5),
       violated: 0,
     });
-  });
-});
-
-describe.concurrent('a sound loop passes', () => {
-  test.for(readdirSync(join(ROOT, 'fixtures/idioms')).filter((name) => name.endsWith('.loop.ts')))(
-    '%s',
-    async (name) => {
-      const { code, out } = await run(`fixtures/idioms/${name}`, 80);
-      expect(code, out).toBe(0);
-    },
-  );
-
-  test.for(['interactions', 'interactions-streamed'])('on %s', async (BENCH_WIRE) => {
-    const { code, out } = await run('bench/throughput/lean.loop.ts', 150, { BENCH_WIRE });
-    expect(code, out).toBe(0);
   });
 });

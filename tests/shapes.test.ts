@@ -27,6 +27,10 @@ describe.concurrent('a loop of several parts', () => {
       'a found tool with its own timeout',
       "tools: undefined, skipFault: ['args.*'], run: agent({ execute: ({ function: { arguments: query } }) => ({ description: '', execute: () => within(5000, TOOLS.search({ query })) }).execute({ query }).then(() => 'Done.', () => 'Failed.') })",
     ],
+    [
+      'a tool that is also handed the history',
+      "tools: { search: async () => 'Notes' }, run(context) { let history; return agent({ history: (content) => (history = [{ role: 'user', content }]), execute: (_call, tools) => guarded(() => tools.search({}, { history: history.slice(0, -1) })) })(context); }, skipFault: ['args.*', 'reply.*']",
+    ],
   ])('passes with %s', async ([, fields]) => {
     const { code, out, notes } = await kitProject(fields, PRELUDE).run(['--runs', '200']);
     expect(code, out).toBe(0);

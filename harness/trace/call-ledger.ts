@@ -57,6 +57,20 @@ export class CallLedger {
     return this.#profile?.tools.find((tool) => tool.name === call.tool);
   }
 
+  #callsNamedIn(text: string): CallRecord[] {
+    return tokensIn(text).flatMap((token) => this.#byToken.get(token) ?? []);
+  }
+
+  /** Whether the text has one call's token, and that call awaits its result or has run with this very text. */
+  namesOneOpenCall(text: string): boolean {
+    const [call, ...others] = new Set(this.#callsNamedIn(text));
+    return (
+      call !== undefined &&
+      others.length === 0 &&
+      (this.#requests.open.includes(call) || call.runs.some(({ args }) => args.endsWith(text)))
+    );
+  }
+
   /** Whether the site is what this call is meant to run, as opposed to a wrapper or a fallback. */
   serves(site: Site, call: CallRecord): boolean {
     if (!call.request) return site.name === call.tool;
@@ -67,9 +81,7 @@ export class CallLedger {
 
   /** The call that a run with these arguments belongs to. `enclosing` is the call whose tool is running now. */
   attribute(site: Site, args: string, enclosing: CallRecord | undefined): CallRecord | undefined {
-    const byToken = tokensIn(args)
-      .map((token) => this.#byToken.get(token))
-      .findLast((call) => call !== undefined);
+    const byToken = this.#callsNamedIn(args).at(-1);
     if (byToken) return byToken;
     const open = this.#requests.open.filter((call) => call.delivered !== 'none');
     const asked = open.filter((call) => call.request);

@@ -1,7 +1,6 @@
 import { isObject, objectOf, parseJson } from '../json.js';
 import type { Fault } from '../scenario/scenario.js';
 import { fitsSchema } from '../scenario/schema.js';
-import { tokensIn } from '../scenario/token.js';
 import type { Site } from '../trace/call-ledger.js';
 import type { CallRecord, ToolRun } from '../trace/trace.js';
 import { LazySummary, leavesOf } from '../trace/value-summary.js';
@@ -85,15 +84,19 @@ function plainJson(value: unknown): string {
   }
 }
 
-/** The arguments that came from the model. Later ones are options, such as a signal or an attempt number. */
-export function describeArgs(args: readonly unknown[]): string {
-  const texts: string[] = [];
-  for (const value of args) {
-    texts.push(plainJson(value));
-    if (tokensIn(texts.at(-1) as string).length > 0) return texts.join(', ');
-  }
+const isInstance = (value: unknown): boolean =>
+  isObject(value) && ![Object.prototype, null].includes(Object.getPrototypeOf(value));
+
+/**
+ * The arguments that came from the model. Others are context, options or a framework's whole state: they
+ * change between attempts, and may quote earlier calls.
+ */
+export function describeArgs(args: readonly unknown[], { tools }: Stage): string {
+  const texts = args.map((value, index) => (index > 0 && isInstance(value) ? '' : plainJson(value)));
+  const byToken = texts.length > 1 ? texts.findIndex((text) => tools.namesOneOpenCall(text)) : 0;
   const firstObject = args.findIndex(isObject);
-  return texts.slice(0, firstObject < 0 ? undefined : firstObject + 1).join(', ');
+  const last = byToken >= 0 ? byToken : firstObject >= 0 ? firstObject : args.length - 1;
+  return texts.filter((_, index) => index === last || (index < last && !isObject(args[index]))).join(', ');
 }
 
 function keyWithin(value: unknown, matches: (name: string) => boolean, depth = 0): unknown {

@@ -38,9 +38,11 @@ function blame(error: unknown, stage: Stage): { source: Escape['source']; run?: 
   const run = stage.tools.runs.findLast(({ fault, ending }) => {
     const failure = fault && failureOf(fault);
     if (ending !== 'failed') return false;
-    return message === undefined
-      ? fault?.kind === 'tool.non-error'
-      : message.includes(failure ? LOOKS[failure].message : NON_ERRORS[0]);
+    if (failure) return message?.includes(LOOKS[failure].message);
+    return (
+      fault?.kind === 'tool.non-error' &&
+      (message === undefined || message.includes(NON_ERRORS[0]) || /^(?:undefined|null)$/.test(message))
+    );
   });
   if (run) return { source: 'tool', run };
   if (stage.aborted && /abort/i.test(message ?? '')) return { source: 'loop' };

@@ -113,7 +113,7 @@ function invoke(site: FunctionSite, original: AnyFunction, self: unknown, args: 
   if (!context) return never();
   const { stage } = context;
   // A framework passes the model's arguments first, and its whole state after them.
-  const argsText = describeArgs(site.kind === 'found' ? args.slice(0, 1) : args);
+  const argsText = describeArgs(site.kind === 'found' ? args.slice(0, 1) : args, stage);
   const call = stage.loading ? undefined : stage.tools.attribute(site, argsText, enclosingCall(context));
   const isAsync = types.isAsyncFunction(original) && !types.isGeneratorFunction(original);
   const standIn = standInFor(

@@ -61,7 +61,7 @@ class Tap {
     if (!context) return;
     const site = { name: String(message.params?.name), kind: 'mcp' } as const;
     const args = [message.params?.arguments];
-    const argsText = describeArgs(args);
+    const argsText = describeArgs(args, context.stage);
     const call = context.stage.tools.attribute(site, argsText, enclosingCall(context));
     const attempt = call && beginAttempt(context, { site, call, args, argsText, plays });
     if (!attempt) return;

@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-// These need the registry, Chromium and actionlint, so `.ci/run` runs them and `npm test` does not.
+// These need the registry, Chromium, actionlint or minutes, so `.ci/run` runs them and `npm test` does not.
 export default defineConfig({
   test: {
     include: ['tests/release/*.test.ts'],
