@@ -20,16 +20,16 @@ export interface Options {
 export async function timeNode(
   args: readonly string[],
   { env, cwd, onStart }: Options = {},
-): Promise<{ out: string; wallMs: number }> {
+): Promise<{ out: string; errors: string; wallMs: number }> {
   const startMs = performance.now();
   const child = spawn(process.execPath, args, {
     cwd,
     env: { ...process.env, NO_COLOR: '1', ...env },
-    stdio: ['ignore', 'pipe', 'ignore'],
+    stdio: ['ignore', 'pipe', 'pipe'],
   });
   onStart?.(child.pid!);
-  const [out] = await Promise.all([text(child.stdout), once(child, 'close')]);
-  return { out, wallMs: performance.now() - startMs };
+  const [out, errors] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
+  return { out, errors, wallMs: performance.now() - startMs };
 }
 
 export async function inScratch<T>(use: (folder: string) => Promise<T>): Promise<T> {

@@ -5,10 +5,9 @@ import { HELD, heldIf, NOT_EXERCISED, violated, type Property, type Verdict } fr
 import { count } from '../harness/trace/words.js';
 
 function isUneventful(trace: Trace): boolean {
+  if (trace.concurrent || deliveredFaults(trace).length > 0) return false;
   const distinct = new Set(trace.calls.map((call) => (call.request ? call.tool + call.argsText : call)));
   return (
-    !trace.concurrent &&
-    deliveredFaults(trace).length === 0 &&
     distinct.size === trace.calls.length &&
     trace.runs.every(({ ending }) => ending === 'returned') &&
     trace.requests.every(({ refusal, ending, side }) => !refusal && (side || ending !== 'pending'))

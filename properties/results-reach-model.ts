@@ -1,5 +1,5 @@
 import { isObject, parseJson } from '../harness/json.js';
-import { tokensIn } from '../harness/scenario/token.js';
+import { hasToken, tokensIn } from '../harness/scenario/token.js';
 import type { CallRecord, SentResult, ToolRun } from '../harness/trace/trace.js';
 import { leavesOf } from '../harness/trace/value-summary.js';
 import { heldIf, violated, type Property, type Violation } from '../harness/trace/verdict.js';
@@ -68,6 +68,8 @@ function checkCall(call: CallRecord, result: SentResult, run: ToolRun): Violatio
   const { text, request, certain } = result;
   const failed = run.ending === 'failed';
   const { value } = run;
+  const hasOwnToken = value?.mark !== undefined && hasToken(value.mark) && text.includes(value.mark);
+  if (hasOwnToken) return undefined;
   if (value?.informative && isBlank(text, failed) && !isBlank(value.preview, failed)) {
     const message = `${call.tool} ${failed ? 'failed with' : 'returned'} ${value.preview}, but the model was told ${text === '' ? 'nothing' : text}.`;
     const fix = failed
@@ -75,7 +77,7 @@ function checkCall(call: CallRecord, result: SentResult, run: ToolRun): Violatio
       : 'Await the result and serialise it as JSON; where that fails, say so.';
     return violated({ kind: failed ? 'error-lost' : 'value-lost', message, fix, evidence: request });
   }
-  if (!certain || (value?.mark && tokensIn(value.mark).length > 0 && text.includes(value.mark))) return undefined;
+  if (!certain) return undefined;
   const other = call.request?.reply?.calls.find((sibling) => sibling !== call && holdsResultOf(sibling, call));
   if (!other) return undefined;
   const message = `The result sent for ${call.tool}(${call.argsText}) is that of ${other.tool}(${other.argsText}).`;

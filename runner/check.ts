@@ -12,6 +12,7 @@ import { acceptedFor, type BaselineEntry } from './baseline.js';
 import type { Settings } from './definition.js';
 import { notesOn, untestedTools, whyNoVerdict } from './notes.js';
 import { withLoop, type OpenLoop } from './open.js';
+import { JOBS_PER_WORKER } from './pool.js';
 import { saveFailure, savedScenarios } from './saved-failures.js';
 import { durationMs, parseWith, settingsSchema } from './schemas.js';
 import { spaceOf } from './space-of.js';
@@ -103,7 +104,7 @@ async function runSearch(
     timeIsUp,
     goOn: () => !signal?.aborted,
   };
-  await search({ ...options, concurrency: () => pool.size + 1, onProgress: report }, deaths);
+  await search({ ...options, concurrency: () => pool.size * JOBS_PER_WORKER + 1, onProgress: report }, deaths);
   return nowMs() - startMs;
 }
 

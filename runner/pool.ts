@@ -5,6 +5,9 @@ import { judgeDeath } from './deaths.js';
 import { Death, WorkerProcess } from './worker-process.js';
 import type { Boot, RunReply, Setup } from './worker/protocol.js';
 
+/** One is under way and the next lies ready, so that a worker never waits for its parent. */
+export const JOBS_PER_WORKER = 2;
+
 /** The workers for one loop file. It replaces any that dies or that a scenario has spoilt. */
 export class Pool implements Executor {
   /** Earlier scenarios can change later ones, so health is checked after each and no fresh worker is used twice. */
@@ -16,7 +19,8 @@ export class Pool implements Executor {
   readonly #boot: Boot;
   readonly #all = new Set<WorkerProcess>();
   readonly #endings: Promise<void>[] = [];
-  readonly #idle: WorkerProcess[];
+  /** How many jobs each searching worker has. */
+  readonly #loads = new Map<WorkerProcess, number>();
   readonly #waiting: { resolve(worker: WorkerProcess): void; reject(error: unknown): void }[] = [];
   #size = 1;
   /** Started ahead of need, and never yet used. */
@@ -32,7 +36,7 @@ export class Pool implements Executor {
     this.#boot = boot;
     this.setup = setup;
     this.#all.add(first);
-    this.#idle = [first];
+    this.#loads.set(first, 0);
   }
 
   get size(): number {
@@ -61,22 +65,37 @@ export class Pool implements Executor {
 
   #retire(worker: WorkerProcess): void {
     this.#all.delete(worker);
+    this.#loads.delete(worker);
     this.#endings.push(worker.kill());
   }
 
+  #dispatch(): void {
+    for (let load = 0; load < JOBS_PER_WORKER; load++) {
+      for (const [worker, jobs] of this.#loads) {
+        const next = jobs === load ? this.#waiting.shift() : undefined;
+        if (!next) continue;
+        this.#loads.set(worker, jobs + 1);
+        next.resolve(worker);
+      }
+    }
+  }
+
   #release(worker: WorkerProcess): void {
-    const next = this.#waiting.shift();
-    if (next) next.resolve(worker);
-    else this.#idle.push(worker);
+    this.#loads.set(worker, (this.#loads.get(worker) ?? 1) - 1);
+    this.#dispatch();
   }
 
   async #add(): Promise<void> {
     try {
       this.#release(await this.#unused());
     } catch (error) {
-      this.#broken = error;
-      for (const waiter of this.#waiting.splice(0)) waiter.reject(error);
+      this.#break(error);
     }
+  }
+
+  #break(error: unknown): void {
+    this.#broken ??= error;
+    for (const waiter of this.#waiting.splice(0)) waiter.reject(this.#broken);
   }
 
   /** Resolves once the new workers have loaded. */
@@ -88,10 +107,9 @@ export class Pool implements Executor {
 
   #acquire(): Promise<WorkerProcess> {
     return new Promise((resolve, reject) => {
-      const worker = this.#idle.pop();
-      if (this.#broken) reject(this.#broken);
-      else if (worker) resolve(worker);
-      else this.#waiting.push({ resolve, reject });
+      if (this.#broken) return reject(this.#broken);
+      this.#waiting.push({ resolve, reject });
+      this.#dispatch();
     });
   }
 
@@ -107,15 +125,18 @@ export class Pool implements Executor {
       this.#retire(worker);
       void this.#add();
     };
-    let reply: RunReply;
-    try {
-      reply = await worker.ask<RunReply>({ setup: this.setup, run: { scenarios, mode, careful: this.stateful } });
-    } catch (error) {
+    const reply = await worker
+      .ask<RunReply>({ setup: this.setup, run: { scenarios, mode, careful: this.stateful } })
+      .catch((error: Error) => error);
+    // The job before this one killed or spoilt the worker.
+    if (!this.#loads.has(worker)) return this.run(scenarios, mode);
+    if (reply instanceof Error) {
       replace();
-      if (!(error instanceof Death)) throw error;
-      const index = Math.min(error.index, scenarios.length - 1);
-      const death = this.#judgeDeath(error, scenarios[index] as Scenario);
+      if (!(reply instanceof Death)) throw reply;
       this.warmUp();
+      const index = scenarios.length === 1 ? 0 : reply.spin?.position;
+      if (index === undefined) return this.#runSingly(scenarios, mode);
+      const death = this.#judgeDeath(reply, scenarios[index] as Scenario);
       // What it had judged before is lost with it.
       const before = await this.run(scenarios.slice(0, index), mode);
       return before.length < index || before.at(-1)?.lethal ? before : [...before, death];
@@ -130,6 +151,16 @@ export class Pool implements Executor {
     replace();
     this.warmUp();
     return [...reply.results, ...(await this.run(scenarios.slice(reply.results.length), mode))];
+  }
+
+  /** A crash does not say which scenario it came in. */
+  async #runSingly(scenarios: readonly Scenario[], mode: Mode): Promise<Judged[]> {
+    const results: Judged[] = [];
+    for (const scenario of scenarios) {
+      results.push(...(await this.run([scenario], mode)));
+      if (results.at(-1)?.lethal) break;
+    }
+    return results;
   }
 
   distrustState(): void {
@@ -164,6 +195,7 @@ export class Pool implements Executor {
 
   async close(): Promise<void> {
     this.#closed = true;
+    this.#break(new NoVerdictError('The run was interrupted.'));
     for (const worker of this.#all) this.#retire(worker);
     await Promise.all(this.#endings);
   }

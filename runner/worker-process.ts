@@ -5,15 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { NoVerdictError } from '../harness/no-verdict.js';
 import { clip } from '../harness/secrets.js';
-import {
-  PROGRESS_FILE,
-  SPIN_FILE,
-  type Boot,
-  type Job,
-  type Loaded,
-  type Reply,
-  type Spin,
-} from './worker/protocol.js';
+import { SPIN_FILE, type Boot, type Job, type Loaded, type Reply, type Spin } from './worker/protocol.js';
 
 const ENTRY = fileURLToPath(new URL('worker/main.js', import.meta.url));
 /** Node's default can be many gigabytes, which a leak would take long to fill. `NODE_OPTIONS` overrides it. */
@@ -22,8 +14,6 @@ const HEAP_MB = 1024;
 /** How a worker ended without answering. */
 export class Death extends Error {
   constructor(
-    /** The position, in its job, of the scenario that was running. */
-    readonly index: number,
     readonly spin: Spin | undefined,
     readonly outOfMemory: boolean,
     readonly how: string,
@@ -32,7 +22,7 @@ export class Death extends Error {
   }
 }
 
-/** A child process that holds the loop. It takes one job at a time. */
+/** A child process that holds the loop. It does its jobs one at a time, in the order given. */
 export class WorkerProcess {
   readonly loaded: Promise<Loaded>;
   /** The setup that it was last sent. */
@@ -42,13 +32,13 @@ export class WorkerProcess {
   readonly #ended: Promise<void>;
   #stderr = '';
   #death?: Death;
-  #waiting?: { resolve(value: never): void; reject(error: Error): void };
+  readonly #waiting: { resolve(value: never): void; reject(error: Error): void }[] = [];
 
   constructor(boot: Boot) {
     const execArgv = [
       ...(process.env.NODE_OPTIONS?.includes('max-old-space-size') ? [] : [`--max-old-space-size=${HEAP_MB}`]),
-      '--min-semi-space-size=32',
-      '--max-semi-space-size=32',
+      '--min-semi-space-size=16',
+      '--max-semi-space-size=16',
     ];
     if (boot.debugging) execArgv.push('--inspect-wait');
     const output = boot.debugging ? 'inherit' : undefined;
@@ -63,10 +53,10 @@ export class WorkerProcess {
     this.#child.stderr?.on('data', (chunk) => (this.#stderr = (this.#stderr + chunk).slice(-20_000)));
     this.#child.on('message', (reply: Reply<never>) =>
       'noVerdict' in reply
-        ? this.#waiting?.reject(new NoVerdictError(reply.noVerdict))
-        : this.#waiting?.resolve(reply.value),
+        ? this.#waiting.shift()?.reject(new NoVerdictError(reply.noVerdict))
+        : this.#waiting.shift()?.resolve(reply.value),
     );
-    this.#child.on('error', (error) => this.#waiting?.reject(error));
+    this.#child.on('error', (error) => this.#rejectAll(error));
     // The loop's children would hold the pipe open.
     this.#child.once('exit', () => this.#killGroup());
     this.#ended = new Promise((resolve) =>
@@ -83,21 +73,23 @@ export class WorkerProcess {
   }
 
   #onEnd(how: string): void {
-    const read = (name: string): string =>
-      existsSync(join(this.#folder, name)) ? readFileSync(join(this.#folder, name), 'utf8') : '';
+    const spinFile = join(this.#folder, SPIN_FILE);
     this.#death = new Death(
-      Number(read(PROGRESS_FILE)),
-      JSON.parse(read(SPIN_FILE) || 'null') ?? undefined,
+      existsSync(spinFile) ? JSON.parse(readFileSync(spinFile, 'utf8')) : undefined,
       /out of memory|invalid (?:array|table) (?:length|size)|invalid size error/i.test(this.#stderr),
       how,
     );
     rmSync(this.#folder, { recursive: true, force: true });
-    this.#waiting?.reject(this.#death);
+    this.#rejectAll(this.#death);
+  }
+
+  #rejectAll(error: Error): void {
+    for (const { reject } of this.#waiting.splice(0)) reject(error);
   }
 
   #reply<T>(): Promise<T> {
     return new Promise((resolve, reject) =>
-      this.#death ? reject(this.#death) : (this.#waiting = { resolve, reject }),
+      this.#death ? reject(this.#death) : this.#waiting.push({ resolve, reject }),
     );
   }
 

@@ -4,11 +4,11 @@ import { median, printTable } from '../table.js';
 const BROKEN = 'fixtures/fallback/broken.loop.ts';
 
 async function gate(name: string, expected: RegExp, env?: Env): Promise<number> {
-  const { out, wallMs } = await timeNode(
+  const { out, errors, wallMs } = await timeNode(
     [inRepo('node_modules/vitest/vitest.mjs'), 'run', '--config', 'bench/command/vitest.config.ts', name],
     { cwd: inRepo(''), env },
   );
-  if (!expected.test(out)) throw new Error(`${name} did not end as it should:\n${out}`);
+  if (!expected.test(out + errors)) throw new Error(`${name} did not end as it should:\n${out}${errors}`);
   return wallMs;
 }
 

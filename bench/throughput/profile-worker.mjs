@@ -15,7 +15,7 @@ if (isMainThread && process.send) {
   const install = (own) =>
     Object.defineProperty(globalThis, 'fetch', { value: ((fetch = own), counting), writable: true });
   Object.defineProperty(globalThis, 'fetch', { get: () => fetch, set: install, configurable: true });
-  process.send = (reply) => {
+  process.send = (reply, sent) => {
     const batch = reply.value?.results?.length ?? 0;
     if (batch > 1 && runs === 0) {
       session.connect();
@@ -28,6 +28,6 @@ if (isMainThread && process.send) {
       );
       runs = -Infinity;
     }
-    return send(reply);
+    return send(reply, sent);
   };
 }

@@ -16,6 +16,10 @@ export function nextToken(): string {
   return tokenFor(issued);
 }
 
+export function hasToken(text: string): boolean {
+  return text.search(TOKEN_PATTERN) >= 0;
+}
+
 export function tokensIn(text: string): string[] {
   return text.match(TOKEN_PATTERN)?.map((token) => token.toLowerCase()) ?? [];
 }

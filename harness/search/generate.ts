@@ -40,9 +40,10 @@ export class Draw {
     this.#random = random;
     this.#space = space;
     const daring = this.chance(0.05);
+    // A huge result costs as much as twenty scenarios, and the sweep has tried one at each position.
+    const lavish = this.chance(0.01);
     const some = (slot: Slot, most: number): string[] => {
-      // A huge result costs as much as twenty scenarios, so it is as rare as a shunned fault.
-      const usable = daring ? bySlot[slot] : bySlot[slot].filter((kind) => !shunned.has(kind) && kind !== 'tool.huge');
+      const usable = bySlot[slot].filter((kind) => (kind === 'tool.huge' ? lavish : daring || !shunned.has(kind)));
       return usable.length === 0 || slot === 'structure'
         ? [...usable]
         : Array.from({ length: this.between(1, most) }, () => this.pick(usable));

@@ -1,5 +1,5 @@
 import type { Call, Scenario } from '../scenario/scenario.js';
-import { tokensIn } from '../scenario/token.js';
+import { hasToken } from '../scenario/token.js';
 import { clip, redact } from '../secrets.js';
 import { placeOf, userFrame } from '../trace/frames.js';
 import { handlingIn } from '../trace/handling.js';
@@ -117,7 +117,7 @@ function sketch(stage: Stage, trace: Trace): Sketch {
         name: run.site,
         kind: run.siteKind,
         encloses: runs.some(({ inside }) => inside === run),
-        hasToken: tokensIn(run.args).length > 0,
+        hasToken: hasToken(run.args),
         synchronous: run.synchronous === true,
         selfTimed: stage.selfTimed.has(run),
       })),

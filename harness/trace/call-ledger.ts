@@ -1,5 +1,5 @@
-import { faultAt, type Call, type Fault, type Scenario, type Schedule } from '../scenario/scenario.js';
-import { tokensIn } from '../scenario/token.js';
+import { faultAt, type Call, type Fault, type Scenario } from '../scenario/scenario.js';
+import { hasToken, tokensIn } from '../scenario/token.js';
 import type { Loose } from '../json.js';
 import type { Profile, ToolProfile } from './contract.js';
 import type { RequestLedger } from './request-ledger.js';
@@ -12,7 +12,8 @@ export interface Site {
 }
 
 /** What the scenario holds in store for a call. */
-export interface Plan extends Schedule, Pick<Call, 'delayMs' | 'site' | 'fallback'> {
+export interface Plan {
+  readonly script: Omit<Call, 'tool'>;
   readonly schema?: Loose;
   tries: number;
 }
@@ -41,7 +42,7 @@ export class CallLedger {
   }
 
   add(call: CallRecord, plan: Plan, repeats?: CallRecord): void {
-    call.twins = repeats?.twins ?? [];
+    if (repeats) call.twins = repeats.twins;
     call.twins.push(call);
     this.calls.push(call);
     this.#plans.set(call, plan);
@@ -58,7 +59,9 @@ export class CallLedger {
   }
 
   #callsNamedIn(text: string): CallRecord[] {
-    return tokensIn(text).flatMap((token) => this.#byToken.get(token) ?? []);
+    return tokensIn(text)
+      .map((token) => this.#byToken.get(token))
+      .filter((call) => call !== undefined);
   }
 
   /** Whether the text has one call's token, and that call awaits its result or has run with this very text. */
@@ -113,12 +116,7 @@ export class CallLedger {
     // The run has no token, so it is not a call whose token would have come with it.
     const tokenless = candidates.filter(
       (call) =>
-        !(
-          this.#profileOf(call)?.keepsToken &&
-          !call.fault &&
-          call.delivered === 'whole' &&
-          tokensIn(call.argsText).length > 0
-        ),
+        !(this.#profileOf(call)?.keepsToken && !call.fault && call.delivered === 'whole' && hasToken(call.argsText)),
     );
     const likely = tokenless.length > 0 ? tokenless : candidates;
     const named = likely.filter((call) => site.name === call.tool || args.includes(JSON.stringify(call.tool)));
@@ -150,7 +148,7 @@ export class CallLedger {
     const schedule = this.#profile?.directSites.includes(site.name)
       ? this.#scenario.direct?.[this.#directCalls++]
       : undefined;
-    this.add(call, { ...schedule, tries: 0 });
+    this.add(call, { script: schedule ?? {}, tries: 0 });
     return call;
   }
 
@@ -162,10 +160,11 @@ export class CallLedger {
   /** The fault that this run of the site meets. A tool with several sites has its faults at one. */
   nextFault(site: Site, call: CallRecord): Fault | undefined {
     const plan = this.planOf(call);
+    const { script } = plan;
     if (!this.serves(site, call))
-      return plan.fallback && faultAt(plan.fallback, call.runs.filter((run) => run.standsBy).length);
+      return script.fallback && faultAt(script.fallback, call.runs.filter((run) => run.standsBy).length);
     const sites = call.request ? this.#profileOf(call)?.sites : undefined;
-    if (sites?.length && sites[(plan.site ?? 0) % sites.length] !== site.name) return undefined;
-    return faultAt(plan, plan.tries++);
+    if (sites?.length && sites[(script.site ?? 0) % sites.length] !== site.name) return undefined;
+    return faultAt(script, plan.tries++);
   }
 }

@@ -1,5 +1,5 @@
 import { faultAt, turnAt, type Fault, type Scenario, type Turn } from '../scenario/scenario.js';
-import { tokensIn } from '../scenario/token.js';
+import { hasToken, tokensIn } from '../scenario/token.js';
 import type { ModelRequest, ResultEntry } from '../wires/wire.js';
 import type { Profile } from './contract.js';
 import type { CallRecord, Moment, RequestRecord, ToolRun } from './trace.js';
@@ -133,7 +133,7 @@ export class RequestLedger {
       if (name !== call.tool || (call.request?.fault && results.length <= this.#resultCount)) return false;
       const [token] = tokensIn(call.argsText);
       if (token) return asText(callArgs).includes(token);
-      return tokensIn(asText(callArgs)).length === 0;
+      return !hasToken(asText(callArgs));
     });
     return matches;
   }

@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { tokensIn } from '../scenario/token.js';
+import { hasToken } from '../scenario/token.js';
 import { clip } from '../secrets.js';
 import type { ValueSummary } from './trace.js';
 
@@ -38,10 +38,15 @@ export function preview(value: unknown): string {
 }
 
 function markAmong(leaves: ReturnType<typeof leavesOf>): string | undefined {
-  const pieces = leaves.flatMap((leaf) =>
-    typeof leaf === 'number' ? [`${leaf}`] : (`${leaf}`.slice(0, PREVIEW_LENGTH).match(PLAIN_RUN) ?? []),
-  );
-  return pieces.find((piece) => tokensIn(piece).length > 0) ?? pieces.toSorted((a, b) => b.length - a.length)[0];
+  let longest: string | undefined;
+  for (const leaf of leaves) {
+    const pieces = typeof leaf === 'number' ? [`${leaf}`] : `${leaf}`.slice(0, PREVIEW_LENGTH).match(PLAIN_RUN);
+    for (const piece of pieces ?? []) {
+      if (hasToken(piece)) return piece;
+      if (piece.length > (longest?.length ?? 0)) longest = piece;
+    }
+  }
+  return longest;
 }
 
 /** Reads the leaves at once, since the loop may change the value later; the rest is worked out if asked for. */

@@ -1,4 +1,4 @@
-import { arrayOf, objectsIn, stringOf, type Loose } from '../json.js';
+import { arrayOf, isObject, objectsIn, stringOf, type Loose } from '../json.js';
 import type { Finish } from '../trace/trace.js';
 import { argsObject, data, OVERLOADED, textEvents, THOUGHT } from './common.js';
 import { field, geminiVersion, readGeminiHistory } from './gemini-history.js';
@@ -10,10 +10,10 @@ import type {
   ModelRequest,
   StreamEvent,
   ToolChoice,
+  ToolSpec,
   Wire,
 } from './wire.js';
 
-const PATH = /([^/]+):(generateContent|streamGenerateContent)$/;
 const FAULTS = ['reply.blocked', 'reply.malformed-call', 'reply.continuation'];
 const USAGE = { promptTokenCount: 120, candidatesTokenCount: 24, totalTokenCount: 144 };
 const FINISH_REASONS: Readonly<Partial<Record<Finish, string>>> = {
@@ -48,7 +48,8 @@ function choiceOf(body: Loose): ToolChoice {
 
 function formatOf(body: Loose): unknown {
   const config = field(body, 'generationConfig');
-  const newer = objectsIn([field(config, 'responseFormat')].flat()).find((format) => format.text)?.text;
+  const formats = field(config, 'responseFormat');
+  const newer = objectsIn(isObject(formats) ? [formats] : formats).find((format) => format.text)?.text;
   const schema = field(config, 'responseJsonSchema') ?? field(config, 'responseSchema') ?? newer?.schema;
   return (
     schema ?? (/json/i.test(stringOf(field(config, 'responseMimeType') ?? field(newer, 'mimeType'))) ? {} : undefined)
@@ -56,7 +57,7 @@ function formatOf(body: Loose): unknown {
 }
 
 /** Ids and signatures came with Gemini 3. */
-const isModern = ({ model }: ModelRequest): boolean => !(geminiVersion(model) > 0 && geminiVersion(model) < 3);
+const isModern = ({ model }: ModelRequest): boolean => !/gemini-[12](?!\d)/.test(model);
 
 function thoughtParts(reply: ModelReply, { body }: ModelRequest): Loose[] {
   if (!reply.styles.includes('thinking')) return [];
@@ -118,18 +119,20 @@ export const gemini: Wire = {
   matches: (path) => path.endsWith(':generateContent') || path.endsWith(':streamGenerateContent'),
 
   read(path, body) {
-    const [, model = '', verb] = PATH.exec(path) ?? [];
-    const stream = verb === 'streamGenerateContent';
+    const model = path.slice(path.lastIndexOf('/') + 1, path.lastIndexOf(':'));
+    const stream = path.endsWith(':streamGenerateContent');
     hasStreamed ||= stream;
     const { results, refusal } = readGeminiHistory(body, geminiVersion(model), hasStreamed);
     const strict = field(field(body, 'toolConfig'), 'functionCallingConfig')?.mode === 'VALIDATED';
-    const tools = objectsIn(body.tools)
-      .flatMap((tool) => objectsIn(field(tool, 'functionDeclarations')))
-      .map((declared) => ({
-        name: stringOf(declared.name),
-        schema: declared.parameters ?? field(declared, 'parametersJsonSchema'),
-        strict,
-      }));
+    const tools: ToolSpec[] = [];
+    for (const tool of objectsIn(body.tools)) {
+      for (const declared of objectsIn(field(tool, 'functionDeclarations')))
+        tools.push({
+          name: stringOf(declared.name),
+          schema: declared.parameters ?? field(declared, 'parametersJsonSchema'),
+          strict,
+        });
+    }
     const contents = arrayOf(body.contents);
     const opening = [field(body, 'systemInstruction'), contents[0]];
     return {

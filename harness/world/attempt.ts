@@ -92,11 +92,14 @@ const isInstance = (value: unknown): boolean =>
  * change between attempts, and may quote earlier calls.
  */
 export function describeArgs(args: readonly unknown[], { tools }: Stage): string {
+  if (args.length === 1) return plainJson(args[0]);
   const texts = args.map((value, index) => (index > 0 && isInstance(value) ? '' : plainJson(value)));
-  const byToken = texts.length > 1 ? texts.findIndex((text) => tools.namesOneOpenCall(text)) : 0;
-  const firstObject = args.findIndex(isObject);
+  const byToken = texts.findIndex((text) => tools.namesOneOpenCall(text));
+  const firstObject = args.findIndex((value, index) => isObject(value) && texts[index] !== '');
   const last = byToken >= 0 ? byToken : firstObject >= 0 ? firstObject : args.length - 1;
-  return texts.filter((_, index) => index === last || (index < last && !isObject(args[index]))).join(', ');
+  return texts
+    .filter((text, index) => text !== '' && (index === last || (index < last && !isObject(args[index]))))
+    .join(', ');
 }
 
 function keyWithin(value: unknown, matches: (name: string) => boolean, depth = 0): unknown {
@@ -202,5 +205,5 @@ export function beginAttempt(
   call.runs.push(run);
   tools.runs.push(run);
   stage.locate(run, fault !== undefined);
-  return new Attempt(stage, run, standsBy ? 0 : (tools.planOf(call).delayMs ?? 0));
+  return new Attempt(stage, run, standsBy ? 0 : (tools.planOf(call).script.delayMs ?? 0));
 }

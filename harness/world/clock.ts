@@ -47,10 +47,13 @@ export class VirtualTimer {
 
   #schedule(): void {
     this.dueAtMs = nowMs + this.#delayMs;
-    queue.splice(queue.findLastIndex((timer) => timer.dueAtMs > this.dueAtMs) + 1, 0, this);
+    const index = queue.findLastIndex((timer) => timer.dueAtMs > this.dueAtMs) + 1;
+    if (index === queue.length) queue.push(this);
+    else queue.splice(index, 0, this);
   }
 
   #unschedule(): void {
+    if (queue.at(-1) === this) return void queue.pop();
     const index = queue.lastIndexOf(this);
     if (index >= 0) queue.splice(index, 1);
   }
@@ -118,6 +121,7 @@ export const clock = {
 
   /** Drops what an abandoned run left behind, and all but the oldest of what finished runs did. */
   sweep(): void {
+    if (queue.length === 0) return;
     const survivors = queue
       .filter(({ owner }) => owner && !owner.abandoned && !owner.loading)
       .toSorted((a, b) => a.id - b.id);

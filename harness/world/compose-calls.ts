@@ -3,7 +3,7 @@ import { templatesFor } from '../scenario/arguments.js';
 import type { Call, Fault } from '../scenario/scenario.js';
 import { fitsSchema } from '../scenario/schema.js';
 import { spoil } from '../scenario/spoil.js';
-import { nextToken, PLACEHOLDER_TOKEN, replaceTokens, tokensIn } from '../scenario/token.js';
+import { hasToken, nextToken, PLACEHOLDER_TOKEN, replaceTokens } from '../scenario/token.js';
 import type { CallRecord, RequestRecord } from '../trace/trace.js';
 import { canSend } from '../wires/index.js';
 import type { ModelRequest, ReplyCall, ToolSpec, Wire } from '../wires/wire.js';
@@ -48,7 +48,7 @@ function pinned(call: Call, tool: ToolSpec, argsText: string, earlier: Pinned | 
   if (earlier && earlier.tool !== tool.name) return { tool: call.tool };
   const args: unknown = earlier ? earlier.args : JSON.parse(argsText);
   // Arguments with no token vary with each repeat, which fixed ones could not.
-  const varies = earlier && tokensIn(argsText).length === 0;
+  const varies = earlier && !hasToken(argsText);
   return {
     tool: tool.name,
     args: varies || fitsSchema(templatesFor(tool.schema).schema, args) === false ? undefined : args,
@@ -130,7 +130,7 @@ export function composeCalls(
       runs: [],
     };
     const schema = change && templatesFor(tool.schema).schema;
-    stage.tools.add(callRecord, { ...call, schema, tries: 0 }, repeats);
+    stage.tools.add(callRecord, { script: call, schema, tries: 0 }, repeats);
     return [sent, callRecord];
   });
 }

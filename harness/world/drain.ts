@@ -21,6 +21,9 @@ const TEXT_KEYS = [
   'result',
   'data',
   'value',
+  'messages',
+  'choices',
+  'parts',
 ];
 
 /** What `run` returned, read to its end. */
@@ -46,14 +49,8 @@ function textIn(value: unknown, depth = 0): string | undefined {
     return parts.length > 0 ? parts.join('') : undefined;
   }
   if (!isObject(value) || /reasoning|thinking|tool/.test(stringOf(value.type))) return undefined;
-  const inner = [
-    ...TEXT_KEYS.map((key) => () => value[key]),
-    () => objectsIn(value.messages).at(-1),
-    () => value.choices,
-    () => value.parts,
-  ];
-  for (const read of inner) {
-    const text = textIn(read(), depth + 1);
+  for (const key of TEXT_KEYS) {
+    const text = textIn(key === 'messages' ? objectsIn(value.messages).at(-1) : value[key], depth + 1);
     if (text !== undefined) return text;
   }
   return undefined;

@@ -140,7 +140,14 @@ function invoke(site: FunctionSite, original: AnyFunction, self: unknown, args: 
     return kind === 'tool.non-error' ? !stage.loop.toolFailure : !(site.framed && RESULT_FAULTS.has(kind));
   };
   const attempt = beginAttempt(context, { site, call, args, argsText, plays });
-  return attempt ? play(attempt, () => contexts.run({ ...attempt.context, batch }, body), args, synchronous) : never();
+  return attempt
+    ? play(
+        attempt,
+        () => contexts.run(batch ? { ...attempt.context, batch } : attempt.context, body),
+        args,
+        synchronous,
+      )
+    : never();
 }
 
 /** The same function, with its runs recorded and the scenario's faults laid over them. */

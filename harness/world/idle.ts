@@ -47,17 +47,22 @@ function onIdle(): void {
   done();
 }
 
-let turnIsQueued = false;
+/** Node empties its microtask queue between immediates, so several guesses can share one turn of the event loop. */
+const GUESSES_PER_TURN = 16;
+let guessesQueued = 0;
 
 /** Gives the event loop another turn, and so another `beforeExit`. */
 function takeAnotherTurn(): void {
-  if (!turnIsQueued) realSetImmediate(guessIdle);
-  turnIsQueued = true;
+  if (guessesQueued > 0) return;
+  guessesQueued = active?.driver.hurried ? GUESSES_PER_TURN : 1;
+  realSetImmediate(guessIdle);
+  // Unreferenced, so that they do not count as the loop's own work.
+  for (let guess = 1; guess < guessesQueued; guess++) realSetImmediate(guessIdle).unref();
 }
 
 /** Before each `beforeExit`, Node waits for its optimising compiler: a third of a search's time. */
 function guessIdle(): void {
-  turnIsQueued = false;
+  guessesQueued--;
   if (!active?.driver.hurried) return;
   if (process.getActiveResourcesInfo().every((name) => name === 'PipeWrap')) onIdle();
 }

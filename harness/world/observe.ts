@@ -109,7 +109,7 @@ export class Observer {
           delivered: 'whole',
           runs: [],
         },
-        { tries: 0 },
+        { script: {}, tries: 0 },
       );
     return response;
   };

@@ -3,7 +3,7 @@ import type { Loose } from '../json.js';
 import type { Scenario } from '../scenario/scenario.js';
 import { nextToken } from '../scenario/token.js';
 import { outcomeOf } from '../trace/queries.js';
-import type { Escape, Outcome } from '../trace/trace.js';
+import type { Escape, Moment, Outcome } from '../trace/trace.js';
 import { preview } from '../trace/value-summary.js';
 import { clock, HOUR_MS } from './clock.js';
 import { contexts, setLiveStage } from './context.js';
@@ -23,30 +23,44 @@ export interface PlayOptions extends StageOptions {
   readonly tools: unknown;
 }
 
-function settle(stage: Stage, outcome: Outcome | undefined, describe: () => string): void {
-  stage.ending ??= {
-    kind: 'settled',
-    at: stage.moment(),
-    outcome,
-    get returned() {
-      return describe();
-    },
-  };
+// A getter in an object literal is made in V8's old space, where it would keep each run alive until a full collection.
+class Settled {
+  readonly kind = 'settled';
+  readonly #describe: () => string;
+
+  constructor(
+    readonly at: Moment,
+    readonly outcome: Outcome | undefined,
+    describe: () => string,
+  ) {
+    this.#describe = describe;
+  }
+
+  get returned(): string {
+    return this.#describe();
+  }
 }
+
+function settle(stage: Stage, outcome: Outcome | undefined, describe: () => string): void {
+  stage.ending ??= new Settled(stage.moment(), outcome, describe);
+}
+
+const STAGE = Symbol('stage');
+/** Enumerable, so that it survives a spread. Shared, for the same reason that `Settled` is a class. */
+const LAZY_SIGNAL = {
+  enumerable: true,
+  configurable: true,
+  get(this: { [STAGE]: Stage }): AbortSignal {
+    return this[STAGE].caller.signal;
+  },
+};
 
 export async function runLoop(stage: Stage, { prompt, tools, session }: Loose): Promise<void> {
   let drained;
   let route: Escape['route'] = 'rejection';
   try {
-    const returned = await stage.loop.run({
-      prompt,
-      tools,
-      session,
-      model: neutralModel,
-      get signal() {
-        return stage.caller.signal;
-      },
-    });
+    const input = Object.defineProperty({ prompt, tools, session, model: neutralModel }, STAGE, { value: stage });
+    const returned = await stage.loop.run(Object.defineProperty(input, 'signal', LAZY_SIGNAL));
     route = 'broken-stream';
     drained = await drain(returned);
   } catch (error) {

@@ -1,4 +1,4 @@
-import { mkdirSync, openSync, writeSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { NoVerdictError } from '../../harness/no-verdict.js';
 import { blocksOf } from '../../harness/search/judge.js';
@@ -13,13 +13,12 @@ import type { LoopDefinition } from '../definition.js';
 import { Jobs } from './jobs.js';
 import { explainLoadError, importLoop, shapeOf } from './load.js';
 import { installLog } from './log.js';
-import { PROGRESS_FILE, type Boot, type Job, type Loaded, type Reply } from './protocol.js';
+import type { Boot, Job, Loaded, Reply } from './protocol.js';
 import { SPIN_LIMITS_MS, startWatchdog } from './watchdog.js';
 
 const [boot, folder] = JSON.parse(process.argv.splice(2)[0] as string) as [Boot, string];
 const scratch = join(folder, 'scratch');
 mkdirSync(scratch);
-const progress = openSync(join(folder, PROGRESS_FILE), 'w');
 const watchdog = startWatchdog(folder);
 const observer = boot.observing ? new Observer() : undefined;
 const limitSpins = (limitMs: number): void => watchdog.setLimit(boot.debugging ? SPIN_LIMITS_MS.off : limitMs);
@@ -78,7 +77,7 @@ async function work({ setup, run, observe }: Job): Promise<unknown> {
   limitSpins(patient ? SPIN_LIMITS_MS.patient : hasty ? SPIN_LIMITS_MS.hasty : SPIN_LIMITS_MS.quick);
   // oxlint-disable-next-line no-debugger
   if (boot.debugging) debugger;
-  return jobs.run(run, (index) => writeSync(progress, `${index}`.padEnd(8), 0));
+  return jobs.run(run, watchdog.notePosition);
 }
 
 async function answer(task: () => Promise<unknown>): Promise<void> {
@@ -98,14 +97,17 @@ async function answer(task: () => Promise<unknown>): Promise<void> {
     };
   }
   process.channel?.ref();
-  send(reply);
+  // Until it has left, a death in the next job would be laid at this one's door.
+  await new Promise((sent) => send(reply, sent));
 }
+
+let queue = Promise.resolve();
 
 // Taken here, so that the loop's own listeners do not hear it.
 const { emit } = process;
 process.emit = function (this: unknown, name: string, ...args: unknown[]) {
   if (name !== 'message') return Reflect.apply(emit, this, [name, ...args]);
-  void answer(() => work(args[0] as Job));
+  queue = queue.then(() => answer(() => work(args[0] as Job)));
   return true;
 } as typeof process.emit;
 process.on('message', () => {});

@@ -9,8 +9,7 @@ import type { ReachTarget } from '../../harness/world/instrument.js';
 /** Stands for a function in a loop file's shape. */
 export const FUNCTION = '[function]';
 
-/** Files in a worker's folder, by which it tells its parent what a message could not: it may be dead. */
-export const PROGRESS_FILE = 'progress';
+/** A file in a worker's folder, by which it tells its parent what a message could not. */
 export const SPIN_FILE = 'spin.json';
 
 /** What a worker must know before any user code loads. */
@@ -68,6 +67,8 @@ export type Reply<T> = { readonly value: T } | { readonly noVerdict: string };
 
 export interface Spin {
   readonly microtasks: boolean;
+  /** The position, in its job, of the scenario that was running. */
+  readonly position?: number;
   readonly frame?: Frame;
   readonly timeline?: readonly TimelineEntry[];
 }

@@ -14,6 +14,7 @@ export const SPIN_LIMITS_MS = { loading: 30_000, patient: 5000, quick: 1000, has
 
 export interface Watchdog {
   setLimit(limitMs: number): void;
+  readonly notePosition: (position: number) => void;
   /** For a call that rightly blocks, such as an allowed `execSync`. */
   whileBlocking<T>(call: () => T): T;
 }
@@ -23,6 +24,7 @@ export function startWatchdog(folder: string): Watchdog {
   const beat = (): number => Atomics.add(shared, BEAT, 1);
   const prove = (): number => Atomics.store(shared, PROOF, 1);
   let frame: Frame | undefined;
+  let position: number | undefined;
   // The inspector runs these on top of whatever the thread is doing, so a new stack shows the spin.
   Reflect.set(globalThis, Symbol.for(DESCRIBER), {
     testQueues(): void {
@@ -38,6 +40,7 @@ export function startWatchdog(folder: string): Watchdog {
       const stage = liveStage();
       return JSON.stringify({
         microtasks,
+        position,
         frame,
         timeline: stage && timelineOf(stage.trace(), {}),
       } satisfies Spin);
@@ -49,6 +52,7 @@ export function startWatchdog(folder: string): Watchdog {
     workerData: { shared, folder, tickMs: TICK_MS, describer: DESCRIBER },
   }).unref();
   return {
+    notePosition: (given) => void (position = given),
     setLimit(limitMs) {
       beat();
       Atomics.store(shared, LIMIT, limitMs / TICK_MS);
