@@ -93,7 +93,9 @@ const isInstance = (value: unknown): boolean =>
  */
 export function describeArgs(args: readonly unknown[], { tools }: Stage): string {
   if (args.length === 1) return plainJson(args[0]);
-  const texts = args.map((value, index) => (index > 0 && isInstance(value) ? '' : plainJson(value)));
+  const texts = args.map((value, index) =>
+    index > 0 && (value === undefined || isInstance(value)) ? '' : plainJson(value),
+  );
   const byToken = texts.findIndex((text) => tools.namesOneOpenCall(text));
   const firstObject = args.findIndex((value, index) => isObject(value) && texts[index] !== '');
   const last = byToken >= 0 ? byToken : firstObject >= 0 ? firstObject : args.length - 1;

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { describe, expect, test, vi } from 'vitest';
-import { KIT, kitProject, project } from './support/project.js';
+import { KIT, kitProject, project } from '../support/project.js';
 
 const VITEST = 'node_modules/vitest/vitest.mjs';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { kitProject, ROOT } from './support/project.js';
-import { loopbackServer } from './support/servers.js';
+import { kitProject, ROOT } from '../support/project.js';
+import { loopbackServer } from '../support/servers.js';
 
 const MSW = "import axios from 'axios'; import { http, HttpResponse } from 'msw';";
 const HANDLERS =
