@@ -135,7 +135,7 @@ export class Pool implements Executor {
       if (!(reply instanceof Death)) throw reply;
       this.warmUp();
       const index = scenarios.length === 1 ? 0 : reply.spin?.position;
-      if (index === undefined) return this.#runSingly(scenarios, mode);
+      if (index === undefined || index >= scenarios.length) return this.#runSingly(scenarios, mode);
       const death = this.#judgeDeath(reply, scenarios[index] as Scenario);
       // What it had judged before is lost with it.
       const before = await this.run(scenarios.slice(0, index), mode);

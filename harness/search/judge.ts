@@ -26,8 +26,9 @@ function breachOf(
 ): Breach {
   const { evidence, groupBy } = violation;
   const frame = evidence && (groupBy || stage.detailed) ? userFrame(stage.origins.get(evidence)) : undefined;
-  const place =
-    groupBy && frame ? [placeOf(frame, stage.contract.loopFolder), ...(groupBy === 'line' ? [frame.source] : [])] : [];
+  // Functions without a name are told apart by their text.
+  const line = frame && (groupBy === 'line' || frame.function === '') ? [frame.source] : [];
+  const place = groupBy && frame ? [placeOf(frame, stage.contract.loopFolder), ...line] : [];
   const kind = redact(violation.kind);
   const nextMessage = trace.followUp
     ? [

@@ -26,7 +26,6 @@ export function installDummyKeys(scratch: string): void {
   env.GOOGLE_APPLICATION_CREDENTIALS = join(scratch, 'google-credentials.json');
   const credentials = {
     type: 'authorized_user',
-
     client_id: 'loopcheck',
     client_secret: DUMMY_KEY,
     refresh_token: DUMMY_KEY,

@@ -1,14 +1,14 @@
 import { parseJson } from '../json.js';
+import { FAULTS } from '../scenario/faults.js';
 import type { Fault } from '../scenario/scenario.js';
 import { retryAfterHeader } from '../wires/common.js';
 import { beginAttempt, filler, type Attempt } from './attempt.js';
 import { enclosingCall, type Context } from './context.js';
 import { resetError, stall, type Exchange } from './exchange.js';
+import type { HttpHandler } from './loop.js';
 import { never, type AnyFunction } from './real.js';
 import { cutResponse, proxyErrorPage, textResponse } from './responses.js';
 import { failureOf, LOOKS } from './tool-errors.js';
-import { FAULTS } from '../scenario/faults.js';
-import type { HttpHandler } from './loop.js';
 
 const plays = ({ kind }: Fault): boolean => kind in FAULTS && kind !== 'tool.non-error';
 

@@ -1,5 +1,6 @@
 import { isObject, parseJson } from '../json.js';
 import { NoVerdictError } from '../no-verdict.js';
+import { noteSecretHeaders } from '../secrets.js';
 import { auxiliaryRoute } from '../wires/auxiliary.js';
 import { wireFor } from '../wires/index.js';
 import { currentContext } from './context.js';
@@ -9,7 +10,6 @@ import { serveHttpTool } from './http-tools.js';
 import { serveModel } from './model.js';
 import { never } from './real.js';
 import { textResponse } from './responses.js';
-import { noteSecretHeaders } from '../secrets.js';
 
 const MAX_REQUEST_CHARACTERS = 100_000_000;
 

@@ -1,10 +1,10 @@
+import { PROPERTIES } from '../../properties/index.js';
 import { mergeReports } from '../../reports/merge.js';
 import { colorsFor, terminalReport } from '../../reports/terminal.js';
 import type { Settings } from '../definition.js';
 import { REPORT } from '../report-schema.js';
 import { saveFailure } from '../saved-failures.js';
 import { readStored } from '../stored.js';
-import { PROPERTIES } from '../../properties/index.js';
 import { publish } from './publish.js';
 
 export async function merge(
