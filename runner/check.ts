@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import type { Arbitrary } from 'fast-check';
 import { NoVerdictError } from '../harness/no-verdict.js';
 import { faultKinds, type Scenario } from '../harness/scenario/scenario.js';
-import { confirm, type Confirmed } from '../harness/search/confirm.js';
+import { confirmAll, type Confirmed } from '../harness/search/confirm.js';
 import { Plan } from '../harness/search/plan.js';
 import type { Failure, LoopResult } from '../harness/search/results.js';
 import { Deaths, runAround, search } from '../harness/search/search.js';
@@ -178,7 +178,7 @@ async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<Loo
   const plan = new Plan(seed, space, opening, options.generate?.(space));
   const searchMs = await runSearch(loop, plan, tally, deaths, opening.length, options);
 
-  const confirmations = await Promise.all([...tally.sightings.values()].map((sighting) => confirm(sighting, running)));
+  const confirmations = await confirmAll(tally.sightings.values(), running);
   tally.voided += confirmations.filter(({ voided }) => voided).length;
   const unconfirmed = confirmations.filter(({ failure, voided }) => !failure && !voided).length;
   const failures = await saveAll(

@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { confirm } from '../../dist/harness/search/confirm.js';
+import { confirmAll } from '../../dist/harness/search/confirm.js';
 import { Plan } from '../../dist/harness/search/plan.js';
 import { Deaths, search } from '../../dist/harness/search/search.js';
 import { Tally } from '../../dist/harness/search/tally.js';
@@ -48,7 +48,7 @@ async function firstFind(loop: OpenLoop, bug: PlantedBug, seed: number, uniform:
         ...[...deaths.confirmed.values()].map(({ foundAtRun }) => foundAtRun),
       ),
     };
-  const confirmed = await Promise.all(wanted().map((sighting) => confirm(sighting, running)));
+  const confirmed = await confirmAll(wanted(), running);
   const failures = [...deaths.confirmed.values(), ...confirmed.flatMap(({ failure }) => failure ?? [])];
   return {
     run: Math.min(...failures.map(({ foundAtRun }) => foundAtRun)),

@@ -87,12 +87,13 @@ function describe(
   };
 }
 
-/** Shrinks what was sighted, and reruns it in a fresh worker. */
+/** Shrinks what was sighted and, once `turn` has come, reruns it in a fresh worker. */
 export async function confirm(
   sighting: Sighting,
   { executor, patient, goOn, kinds }: Confirming,
+  turn: Promise<unknown> = Promise.resolve(),
 ): Promise<Confirmation> {
-  const fresh = (scenario: Scenario): Promise<Judged> => executor.runFresh(scenario, CONFIRMING);
+  const fresh = (scenario: Scenario): Promise<Judged> => turn.then(() => executor.runFresh(scenario, CONFIRMING));
   let voided = false;
   for (const example of new Set([...sighting.examples, sighting.first])) {
     const quickly = async (candidate: Scenario): Promise<Judged> =>
@@ -118,4 +119,11 @@ export async function confirm(
     if (seen) return { failure: describe(sighting, shrunk, judged, seen) };
   }
   return { voided };
+}
+
+/** Shrinks them side by side but confirms them in order, so that the ids in a report do not depend on timing. */
+export function confirmAll(sightings: Iterable<Sighting>, confirming: Confirming): Promise<Confirmation[]> {
+  const confirmations: Promise<Confirmation>[] = [];
+  for (const sighting of sightings) confirmations.push(confirm(sighting, confirming, confirmations.at(-1)));
+  return Promise.all(confirmations);
 }
