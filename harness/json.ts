@@ -19,6 +19,11 @@ export function objectsIn(value: unknown): Loose[] {
   return arrayOf(value).filter(isObject);
 }
 
+/** A repeated field of Google's JSON, which takes one object for a list of one. */
+export function repeated(value: unknown): Loose[] {
+  return isObject(value) ? [value] : objectsIn(value);
+}
+
 export function stringOf(value: unknown): string {
   return typeof value === 'string' ? value : '';
 }

@@ -11,6 +11,13 @@ const ROUTES: Readonly<Record<Escape['route'], string>> = {
   exit: 'The loop ended the process:',
 };
 
+const ROUTE_FIXES: Readonly<Partial<Record<Escape['route'], string>>> = {
+  exit: 'Return an outcome, and leave exiting to the caller.',
+  'broken-stream': 'Catch errors inside the stream, and end it with an error event or a message.',
+  'unhandled-rejection': 'Attach a handler to each promise as it is made, also to one that is awaited later or never.',
+  'uncaught-exception': 'Catch errors inside callbacks and listeners, and give each emitter an error listener.',
+};
+
 const FIXES: Readonly<Record<Escape['source'], string>> = {
   provider:
     'Catch errors from the model call and return an outcome. If throwing them is your contract, say so with `throws`.',
@@ -44,18 +51,10 @@ export const neverThrows: Property = {
     const escape = trace.escapes.find(({ source }) => source !== 'refusal');
     if (!escape) return HELD;
     const { route, source, name, message } = escape;
-    const isFloating = route === 'unhandled-rejection';
     return violated({
       kind: source === 'loop' ? `${route}: ${gist(escape, trace)}` : `${route}: ${source} error`,
       message: `${ROUTES[route]} ${name && route !== 'exit' ? `${name}: ` : ''}${message}`,
-      fix:
-        route === 'exit'
-          ? 'Return an outcome, and leave exiting to the caller.'
-          : route === 'broken-stream'
-            ? 'Catch errors inside the stream, and end it with an error event or a message.'
-            : isFloating
-              ? 'Attach a handler to each promise as it is made, also to one that is awaited later or never.'
-              : FIXES[source],
+      fix: ROUTE_FIXES[route] ?? FIXES[source],
       evidence: escape,
       groupBy: source === 'provider' ? undefined : source === 'tool' ? 'function' : 'line',
     });

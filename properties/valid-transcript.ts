@@ -8,7 +8,8 @@ const FIXES: Readonly<Record<string, string>> = {
   'duplicate-id': 'Send each call and each result once, and give calls ids of your own where a gateway repeats them.',
   'empty-id': 'Give calls ids of your own where a gateway leaves them empty.',
   'long-id': "Send back the provider's own call id.",
-  'malformed-message': 'Never store an empty reply or an undefined result: drop it, or put text in its place.',
+  'malformed-message':
+    'Check each message as it is stored: drop an empty reply, and put text in place of an undefined result or {} in place of absent arguments.',
   'mismatched-result': "Copy the call's id and name into its functionResponse.",
   'missing-signature': "Send the model's turn back as it came, instead of rebuilding it from its calls.",
   'missing-reasoning': "Send the reply's output items back as they came, reasoning included.",

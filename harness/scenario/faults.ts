@@ -96,6 +96,17 @@ export const FAULTS: Readonly<Record<string, FaultSpec>> = {
   'gateway.empty-id': fault('reply', 'Calls have an empty id. Needs gateway: true.'),
   'gateway.duplicate-id': fault('reply', 'Parallel calls share an id. Needs gateway: true.'),
   'gateway.no-delta-index': fault('reply', 'Streamed call deltas have no index. Needs gateway: true.'),
+  'gateway.odd-deltas': fault(
+    'reply',
+    'Streamed calls are numbered from 1 or all 0, have no type, or come whole. Needs gateway: true.',
+    { variants: 4 },
+  ),
+  'gateway.extra-events': fault(
+    'reply',
+    'A stream has filter chunks without a delta, or events without data. Needs gateway: true.',
+    { variants: 2 },
+  ),
+  'gateway.stop-on-calls': fault('reply', 'A reply with calls finishes with "stop". Needs gateway: true.'),
   'gateway.error-in-200': fault('request', 'HTTP 200 whose body is only an error. Needs gateway: true.'),
 };
 

@@ -172,8 +172,8 @@ export class RequestLedger {
     for (const call of answered.keys()) if (call.request?.side === false) return true;
     const { reply, ending, fault } = previous;
     if (ending !== 'replied' || reply?.finish !== 'stop' || reply.calls.length === 0) return false;
-    // A slow reply may have come after the loop stopped waiting for it.
-    return !fault || reply.calls.some((call) => call.runs.length > 0);
+    // A slow reply may have come after the loop stopped waiting, and a gateway's may have been unreadable.
+    return !(fault ?? reply.fault) || reply.calls.some((call) => call.runs.length > 0);
   }
 
   #newChain(lane: Lane, { request, sender }: Arrival): Chain {

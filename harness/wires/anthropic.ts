@@ -156,9 +156,13 @@ export const anthropic: Wire = {
       } else if (block.type === 'text') {
         events.push({ wire: start({ text: '' }) }, ...textEvents(reply, (text) => delta('text_delta', { text })));
       } else if (block.type === 'tool_use') {
+        // A call without arguments may bring no JSON at all.
+        const isBare = reply.styles.includes('empty-deltas') && reply.calls[callCount]?.argsText === '{}';
         events.push(
           { wire: start({ input: {} }), begun: callCount + 1 },
-          ...argumentEvents(reply, callCount++, (partial_json) => delta('input_json_delta', { partial_json })),
+          ...argumentEvents(reply, callCount++, (piece) =>
+            delta('input_json_delta', { partial_json: isBare ? '' : piece }),
+          ),
         );
       } else events.push({ wire: start({}) });
       if (reply.styles.includes('keep-alive')) events.push({ wire: event('ping') });

@@ -12,12 +12,29 @@ import {
   textEvents,
 } from './common.js';
 import { OPENAI_FAULTS, openAiChoice, openAiFailure, openAiFormat } from './openai-shared.js';
-import type { ModelReply, ModelRequest, StreamEvent, ToolSpec, Wire } from './wire.js';
+import type { ModelReply, ModelRequest, ReplyCall, StreamEvent, ToolSpec, Wire } from './wire.js';
 
 const MAX_ID_LENGTH = 40;
 const USAGE = { prompt_tokens: 120, completion_tokens: 24, total_tokens: 144 };
-const FAULTS = [...OPENAI_FAULTS, 'gateway.empty-id', 'gateway.duplicate-id', 'gateway.error-in-200'];
-const STREAM_FAULTS = [...FAULTS, 'gateway.no-delta-index'];
+const FAULTS = [
+  ...OPENAI_FAULTS,
+  'gateway.empty-id',
+  'gateway.duplicate-id',
+  'gateway.stop-on-calls',
+  'gateway.error-in-200',
+];
+const STREAM_FAULTS = [...FAULTS, 'gateway.no-delta-index', 'gateway.odd-deltas', 'gateway.extra-events'];
+const ODD_DELTAS = ['from-one', 'all-zero', 'untyped', 'whole'] as const;
+const EXTRA_EVENTS = [
+  data({
+    id: '',
+    object: '',
+    created: 0,
+    model: '',
+    choices: [{ index: 0, finish_reason: null, content_filter_results: {} }],
+  }),
+  'event: ping\n\n',
+];
 
 function readHistory(messages: unknown): Pairing {
   const pairing = new Pairing();
@@ -54,11 +71,26 @@ function finishReason(reply: ModelReply, { choice }: ModelRequest): string {
   if (reply.finish === 'max-tokens') return 'length';
   if (reply.finish === 'blocked') return 'content_filter';
   const forcedByName = choice.mode === 'required' && choice.names?.length === 1;
-  return reply.calls.length > 0 && !forcedByName ? 'tool_calls' : 'stop';
+  return reply.calls.length > 0 && !forcedByName && reply.faultKind !== 'gateway.stop-on-calls' ? 'tool_calls' : 'stop';
 }
 
 function envelope(object: string, reply: ModelReply, request: ModelRequest): Loose {
   return { id: `chatcmpl-${reply.id}`, object, created: CREATED, model: request.model };
+}
+
+function callEvents(reply: ModelReply, position: number, write: (call: Loose) => string): StreamEvent[] {
+  const { id, name, argsText } = reply.calls[position] as ReplyCall;
+  const oddity = reply.faultKind === 'gateway.odd-deltas' ? ODD_DELTAS[reply.variant % ODD_DELTAS.length] : undefined;
+  const numbered = oddity === 'all-zero' ? 0 : oddity === 'from-one' ? position + 1 : position;
+  const index = reply.faultKind === 'gateway.no-delta-index' ? undefined : numbered;
+  const opening = (text: string): string =>
+    write({ index, id, type: oddity === 'untyped' ? undefined : 'function', function: { name, arguments: text } });
+  if (oddity === 'whole' || oddity === 'all-zero')
+    return [{ wire: opening(argsText), begun: position + 1, whole: position + 1 }];
+  return [
+    { wire: opening(''), begun: position + 1 },
+    ...argumentEvents(reply, position, (piece) => write({ index, function: { arguments: piece } })),
+  ];
 }
 
 export const chat: Wire = {
@@ -122,18 +154,10 @@ export const chat: Wire = {
     ];
     if (reply.styles.includes('keep-alive')) events.push(KEEP_ALIVE);
     if (reply.text !== undefined) events.push(...textEvents(reply, (piece) => chunk({ [field]: piece })));
-    reply.calls.forEach(({ id, name }, position) => {
-      const index = reply.faultKind === 'gateway.no-delta-index' ? undefined : position;
-      events.push(
-        {
-          wire: chunk({ tool_calls: [{ index, id, type: 'function', function: { name, arguments: '' } }] }),
-          begun: position + 1,
-        },
-        ...argumentEvents(reply, position, (piece) =>
-          chunk({ tool_calls: [{ index, function: { arguments: piece } }] }),
-        ),
-      );
-    });
+    for (const position of reply.calls.keys())
+      events.push(...callEvents(reply, position, (call) => chunk({ tool_calls: [call] })));
+    if (reply.faultKind === 'gateway.extra-events')
+      events.push({ wire: EXTRA_EVENTS[reply.variant % EXTRA_EVENTS.length] as string });
     events.push({ wire: chunk({}, finishReason(reply, request)), finishes: true });
     if (request.body.stream_options?.include_usage) events.push({ wire: data({ ...head, choices: [], usage: USAGE }) });
     return [...events, DONE];

@@ -1,4 +1,4 @@
-import { arrayOf, isObject, objectOf, objectsIn, stringOf, type Loose } from '../json.js';
+import { arrayOf, isObject, objectOf, repeated, stringOf, type Loose } from '../json.js';
 import type { Refusal } from '../trace/trace.js';
 import { malformed, orphan, unanswered } from './common.js';
 import type { ResultEntry } from './wire.js';
@@ -36,7 +36,7 @@ function readTurns(contents: unknown[], mergesChunks: boolean, refusals: Refusal
   const turns: GeminiTurn[] = [];
   for (const content of contents) {
     const { role, parts: given } = objectOf(content);
-    const parts = objectsIn(isObject(given) ? [given] : given);
+    const parts = repeated(given);
     if (parts.length === 0) refusals.push(malformed('a turn in contents has no parts'));
     const fromModel = role === 'model';
     if (!(mergesChunks && fromModel && turns.at(-1)?.fromModel)) turns.push({ fromModel, calls: [], responses: [] });

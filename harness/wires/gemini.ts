@@ -1,4 +1,4 @@
-import { arrayOf, isObject, objectsIn, stringOf, type Loose } from '../json.js';
+import { arrayOf, repeated, stringOf, type Loose } from '../json.js';
 import type { Finish } from '../trace/trace.js';
 import { argsObject, data, OVERLOADED, textEvents, THOUGHT } from './common.js';
 import { field, geminiVersion, readGeminiHistory } from './gemini-history.js';
@@ -48,8 +48,7 @@ function choiceOf(body: Loose): ToolChoice {
 
 function formatOf(body: Loose): unknown {
   const config = field(body, 'generationConfig');
-  const formats = field(config, 'responseFormat');
-  const newer = objectsIn(isObject(formats) ? [formats] : formats).find((format) => format.text)?.text;
+  const newer = repeated(field(config, 'responseFormat')).find((format) => format.text)?.text;
   const schema = field(config, 'responseJsonSchema') ?? field(config, 'responseSchema') ?? newer?.schema;
   return (
     schema ?? (/json/i.test(stringOf(field(config, 'responseMimeType') ?? field(newer, 'mimeType'))) ? {} : undefined)
@@ -125,8 +124,8 @@ export const gemini: Wire = {
     const { results, refusal } = readGeminiHistory(body, geminiVersion(model), hasStreamed);
     const strict = field(field(body, 'toolConfig'), 'functionCallingConfig')?.mode === 'VALIDATED';
     const tools: ToolSpec[] = [];
-    for (const tool of objectsIn(body.tools)) {
-      for (const declared of objectsIn(field(tool, 'functionDeclarations')))
+    for (const tool of repeated(body.tools)) {
+      for (const declared of repeated(field(tool, 'functionDeclarations')))
         tools.push({
           name: stringOf(declared.name),
           schema: declared.parameters ?? field(declared, 'parametersJsonSchema'),

@@ -2,16 +2,23 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import http from 'node:http';
 import https from 'node:https';
 import { createRequire } from 'node:module';
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
 import type * as Interceptors from '@mswjs/interceptors/ClientRequest';
-import { VirtualTimer } from './clock.js';
+import { objectsIn } from '../json.js';
+import { VirtualTimer, wait } from './clock.js';
 import { exchangeOf, type Router } from './network.js';
 import type { AnyFunction } from './real.js';
 
 const CLIENT_FUNCTIONS = [http, https].flatMap((module) => ['request', 'get'].map((name) => [module, name] as const));
 
-/** Tells the interceptor's listener when the client has given its request up. */
-const leaving = new AsyncLocalStorage<AbortSignal>();
+/** What the interceptor's listener is not told of a request. */
+interface Connection {
+  /** Aborts when the client gives its request up. */
+  readonly signal: AbortSignal;
+  socket?: Socket;
+}
+
+const connections = new AsyncLocalStorage<Connection>();
 
 /** A socket's idle timeout runs on Node's internal timers, which the clock cannot reach. */
 function useVirtualTimeout(socket: Socket): void {
@@ -30,19 +37,61 @@ function useVirtualTimeout(socket: Socket): void {
   socket.once('close', () => timer?.close());
 }
 
+/** openai 4 and older Anthropic SDKs rely on agentkeepalive's timeout, but an agent never sees a mocked socket. */
+function keepAgentTimeout(args: unknown[], request: http.ClientRequest, socket: Socket): void {
+  const { agent } = objectsIn(args).find((options) => options.agent?.timeoutSocketCount !== undefined) ?? {};
+  if (!agent?.options.timeout) return;
+  socket.setTimeout(agent.options.timeout, () => {
+    if (request.listenerCount('timeout') === 0)
+      breakOff(socket, Object.assign(new Error('Socket timeout'), { code: 'ERR_SOCKET_TIMEOUT' }));
+  });
+}
+
+/** The mocked socket's own method emits the error twice. */
+function breakOff(socket: Socket | undefined, error: Error): void {
+  if (socket) Socket.prototype.destroy.call(socket, error);
+}
+
+const causeOf = (error: unknown): Error => ((error as Error).cause ?? error) as Error;
+
+/** The interceptor would join the chunks, and end a broken body as if it were whole. */
+function asOnTheWire(response: Response, connection: Connection | undefined): Response {
+  const reader = response.body?.getReader();
+  if (!reader) return response;
+  const body = new ReadableStream(
+    {
+      async pull(controller) {
+        await wait(1);
+        try {
+          const { done, value } = await reader.read();
+          if (done) controller.close();
+          else controller.enqueue(value);
+        } catch (error) {
+          if (!connection?.signal.aborted) breakOff(connection?.socket, causeOf(error));
+          throw error;
+        }
+      },
+    },
+    { highWaterMark: 0 },
+  );
+  const sent = new Response(body, response);
+  if (!sent.headers.has('content-length')) sent.headers.set('transfer-encoding', 'chunked');
+  return sent;
+}
+
 function intercept(router: Router): void {
   const { ClientRequestInterceptor } = createRequire(import.meta.url)(
     '@mswjs/interceptors/ClientRequest',
   ) as typeof Interceptors;
   const interceptor = new ClientRequestInterceptor();
   interceptor.on('request', async ({ request, controller }) => {
-    const signal = leaving.getStore();
+    const connection = connections.getStore();
+    const signal = connection?.signal;
     try {
       const response = await router(exchangeOf(request, signal, true));
-      // The interceptor reads a body through Node's own accessors, which a lazy one bypasses.
-      if (response) controller.respondWith(new Response(response.body, response));
+      if (response) controller.respondWith(asOnTheWire(response, connection));
     } catch (error) {
-      if (!signal?.aborted) controller.errorWith((error as Error).cause ?? (error as Error));
+      if (!signal?.aborted) controller.errorWith(causeOf(error));
     }
   });
   interceptor.apply();
@@ -63,9 +112,12 @@ export function installNodeHttp(router: Router): void {
       expose(outer);
     }
     const controller = new AbortController();
-    const request = leaving.run(controller.signal, inner[index] as AnyFunction, ...args) as http.ClientRequest;
+    const connection: Connection = { signal: controller.signal };
+    const request = connections.run(connection, inner[index] as AnyFunction, ...args) as http.ClientRequest;
     request.prependOnceListener('socket', (socket) => {
+      connection.socket = socket;
       useVirtualTimeout(socket);
+      keepAgentTimeout(args, request, socket);
       const timeoutMs = Reflect.get(request, 'timeout') as number | undefined;
       if (timeoutMs) socket.setTimeout(timeoutMs);
     });
