@@ -1,5 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
+import { parseJson } from '../harness/json.js';
+import { hasToken } from '../harness/scenario/token.js';
 import type { Contract } from '../harness/trace/contract.js';
-import { deliveredFaults, isFinal, outcomeOf, quotes } from '../harness/trace/queries.js';
+import { deliveredFaults, echoedCall, isFinal, outcomeOf, quotes } from '../harness/trace/queries.js';
 import type { CallRecord, Outcome, Trace } from '../harness/trace/trace.js';
 import { HELD, heldIf, NOT_EXERCISED, violated, type Property, type Verdict } from '../harness/trace/verdict.js';
 import { count } from '../harness/trace/words.js';
@@ -14,6 +17,20 @@ function isUneventful(trace: Trace): boolean {
   );
 }
 
+/** A loop may cap parallel calls: it runs the first ones, and tells the model about the rest, which it has read rightly. */
+function isSurplus(call: CallRecord): boolean {
+  const { result, argsText } = call;
+  const siblings = call.request?.reply?.calls ?? [];
+  const position = siblings.indexOf(call);
+  const asRead = typeof result?.callArgs === 'string' ? parseJson(result.callArgs) : result?.callArgs;
+  return (
+    position > 0 &&
+    isDeepStrictEqual(asRead, parseJson(argsText)) &&
+    siblings.every(({ runs }, index) => (index === 0 ? runs.length > 0 : index < position || runs.length === 0)) &&
+    siblings.every((sibling) => sibling.runs.length === 0 || sibling.result?.text !== result?.text)
+  );
+}
+
 function checkCall(call: CallRecord, trace: Trace, { profile, limits }: Contract): Verdict | undefined {
   const { request } = call;
   const probed = profile?.tools.find(({ name }) => name === call.tool);
@@ -24,9 +41,11 @@ function checkCall(call: CallRecord, trace: Trace, { profile, limits }: Contract
   if (request.step >= (limits.steps ?? profile?.cap ?? Infinity)) return undefined;
   // In a pipeline, the next request may be another agent's first.
   if ((profile?.phases ?? 1) > 1 && !call.result && next.historyLength <= request.historyLength) return undefined;
-  const ran = call.twins.some(({ runs }) => runs.length > 0);
+  // Arguments that differ only in what never reaches the tool are the same to a cache.
+  const isCached = !probed.keepsToken && hasToken(call.argsText) && echoedCall(call, trace) !== undefined;
+  const ran = isCached || call.twins.some(({ runs }) => runs.length > 0);
   const budgetIsSpent = call.result && trace.runs.length >= (limits.toolRuns ?? profile?.runBudget ?? Infinity);
-  if (!ran && !budgetIsSpent && !call.edgy && probed.sites.length > 0) {
+  if (!ran && !budgetIsSpent && !call.edgy && probed.sites.length > 0 && !isSurplus(call)) {
     const message = `Nothing went wrong, yet a valid call to ${call.tool} never ran.`;
     return violated({
       kind: 'call-not-run',

@@ -27,14 +27,17 @@ const FIXES: Readonly<Record<Escape['source'], string>> = {
 };
 
 /** The error without what varies between scenarios: ids, numbers, tool names and quoted data. */
-function gist({ name, message }: Escape, { calls }: Trace): string {
+function gist({ name, message }: Escape, { calls, requests }: Trace): string {
   // Bad JSON, and a value that JSON cannot hold, each have several wordings and one cause.
   if (name === 'SyntaxError') return name;
   if (/serialize a BigInt|circular structure/.test(message)) return 'unserialisable value';
-  let text = replaceTokens(message, '#');
-  for (const tool of new Set([...calls.map((call) => call.tool), ...UNKNOWN_TOOLS]))
-    text = text.replaceAll(tool, 'TOOL');
-  const bare = text
+  const tools = new Set([
+    ...requests.flatMap(({ toolNames }) => toolNames),
+    ...calls.map(({ tool }) => tool),
+    ...UNKNOWN_TOOLS,
+  ]);
+  const bare = replaceTokens(message, '#')
+    .replace(/[\w-]+/g, (word) => (tools.has(word) ? 'TOOL' : word))
     .replace(/[{[].*/, '')
     .replace(/"[^"]*"/g, '"…"')
     .replace(/[\w-]*\d[\w-]*/g, '#')

@@ -1,6 +1,7 @@
 import { isObject, parseJson } from '../harness/json.js';
 import { hasToken, tokensIn } from '../harness/scenario/token.js';
-import type { CallRecord, SentResult, ToolRun } from '../harness/trace/trace.js';
+import { echoedCall } from '../harness/trace/queries.js';
+import type { CallRecord, SentResult, ToolRun, Trace } from '../harness/trace/trace.js';
 import { leavesOf } from '../harness/trace/value-summary.js';
 import { heldIf, violated, type Property, type Violation } from '../harness/trace/verdict.js';
 
@@ -64,6 +65,11 @@ function holdsResultOf(other: CallRecord, call: CallRecord): boolean {
   );
 }
 
+function mixedUp(call: CallRecord, other: CallRecord, fix: string): Violation {
+  const message = `The result sent for ${call.tool}(${call.argsText}) is that of ${other.tool}(${other.argsText}).`;
+  return violated({ kind: 'swapped', message, fix, evidence: call.result?.request });
+}
+
 function checkCall(call: CallRecord, result: SentResult, run: ToolRun): Violation | undefined {
   const { text, request, certain } = result;
   const failed = run.ending === 'failed';
@@ -79,29 +85,43 @@ function checkCall(call: CallRecord, result: SentResult, run: ToolRun): Violatio
   }
   if (!certain) return undefined;
   const other = call.request?.reply?.calls.find((sibling) => sibling !== call && holdsResultOf(sibling, call));
-  if (!other) return undefined;
-  const message = `The result sent for ${call.tool}(${call.argsText}) is that of ${other.tool}(${other.argsText}).`;
-  return violated({
-    kind: 'swapped',
-    message,
-    fix: 'Pair results with calls by id or position, not by the order in which they finish.',
-    evidence: request,
-  });
+  return (
+    other && mixedUp(call, other, 'Pair results with calls by id or position, not by the order in which they finish.')
+  );
+}
+
+/** A call that failed or never ran, answered with what another returned. The token proves that it depends on the arguments. */
+function checkStale(call: CallRecord, trace: Trace): Violation | undefined {
+  const { result, runs, twins } = call;
+  if (
+    !result?.certain ||
+    twins.length > 1 ||
+    runs.some(({ ending }) => ending === 'returned') ||
+    !hasToken(result.text)
+  )
+    return undefined;
+  const other = echoedCall(call, trace);
+  const [token] = tokensIn(other?.argsText ?? '');
+  if (!other || !token || !result.text.includes(token) || call.argsText.includes(token)) return undefined;
+  return mixedUp(
+    call,
+    other,
+    'Key a cache by the tool and its serialised arguments, and keep no result in a variable that outlives its call.',
+  );
 }
 
 export const resultsReachModel: Property = {
   name: 'results-reach-model',
   summary: "A result is its own call's, and no error or value has become blank, {} or [object Object].",
-  check({ calls }) {
+  check(trace) {
     let exercised = false;
-    for (const call of calls) {
+    for (const call of trace.calls) {
       const run =
         call.result && call.twins.length === 1 && !call.result.request.refusal
           ? decidingRun(call, call.result)
           : undefined;
-      if (!run || !call.result) continue;
-      exercised = true;
-      const violation = checkCall(call, call.result, run);
+      exercised ||= run !== undefined;
+      const violation = (run && call.result && checkCall(call, call.result, run)) ?? checkStale(call, trace);
       if (violation) return violation;
     }
     return heldIf(exercised);

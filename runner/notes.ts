@@ -35,6 +35,10 @@ export function notesOn(
     notes.push(
       `${count(unconfirmed, 'failure')} did not happen again in a fresh worker, so ${unconfirmed === 1 ? 'it is' : 'they are'} not reported. If the loop keeps state between runs, clear it in \`reset\`.`,
     );
+  if (profile.runBudget !== undefined && shape.limits?.toolRuns === undefined)
+    notes.push(
+      `The loop answers calls without running them after ${count(profile.runBudget, 'run')}. That is taken for a budget; \`limits.toolRuns\` would enforce it.`,
+    );
   if (profile.synchronousSites.length > 0)
     notes.push(
       `Synchronous, so never made slow or hung: ${profile.synchronousSites.join(', ')}. Make one async if the real tool is.`,

@@ -47,7 +47,7 @@ describe.concurrent('exits 2 with the cause and the next step for', () => {
     [
       'a run that returns nothing',
       'run: (context) => agent()(context).then(() => {})',
-      /says nothing of how the run ended.* `outcome`/,
+      /gives no known status.* `outcome`/,
     ],
     ['a check that throws', 'properties: { mine: (trace) => trace.nothing.here }', /check "mine" threw TypeError/],
     [

@@ -3,9 +3,9 @@ import { hasToken } from '../scenario/token.js';
 import { clip, redact } from '../secrets.js';
 import { placeOf, userFrame } from '../trace/frames.js';
 import { handlingIn } from '../trace/handling.js';
-import { attemptsPerCall, deliveredFaults, isFinal, nameOf, outcomeOf, quotes } from '../trace/queries.js';
+import { attemptsPerCall, deliveredFaults, echoedCall, isFinal, nameOf, outcomeOf, quotes } from '../trace/queries.js';
 import { timelineOf } from '../trace/timeline.js';
-import type { Escape, Trace } from '../trace/trace.js';
+import type { CallRecord, Escape, Trace } from '../trace/trace.js';
 import type { Property, Violation } from '../trace/verdict.js';
 import { count } from '../trace/words.js';
 import { backgroundBlocks } from '../world/install.js';
@@ -104,16 +104,22 @@ function describeEscape(escape: Escape, stage: Stage): string {
   return `${escape.name}: ${escape.message}${frame ? ` (${frame.file}:${frame.line})` : ''}`;
 }
 
+function repeatsAnother(call: CallRecord, trace: Trace): boolean {
+  const first = trace.calls.find(({ tool, argsText }) => tool === call.tool && argsText === call.argsText);
+  return first !== call || echoedCall(call, trace) !== undefined;
+}
+
 function sketch(stage: Stage, trace: Trace): Sketch {
   const { ending, escapes } = trace;
   const outcome = outcomeOf(trace);
   return {
     requests: trace.requests.map(({ side, streamed, toolNames }) => ({ side, streamed, toolNames })),
-    calls: trace.calls.map(({ tool, request, result, runs, mayEndRun }) => ({
+    calls: trace.calls.map(({ tool, request, result, runs, mayEndRun }, index) => ({
       tool,
       asked: request !== undefined,
       reported: result !== undefined,
       forced: mayEndRun && request?.toolNames.length === 1,
+      repeats: runs.length === 0 && repeatsAnother(trace.calls[index] as CallRecord, trace),
       sites: runs.map((run) => ({
         name: run.site,
         kind: run.siteKind,

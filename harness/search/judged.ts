@@ -51,6 +51,8 @@ export interface Sketch {
     readonly asked: boolean;
     readonly reported: boolean;
     readonly forced: boolean;
+    /** It has an earlier call's arguments, or was given its result. */
+    readonly repeats: boolean;
     readonly sites: readonly SiteSketch[];
   }[];
   readonly ending: 'settled' | 'threw' | 'hung' | 'runaway';

@@ -1,6 +1,7 @@
 import { NoVerdictError } from '../no-verdict.js';
-import type { Scenario } from '../scenario/scenario.js';
+import type { Scenario, Script } from '../scenario/scenario.js';
 import type { Profile, ToolProfile } from '../trace/contract.js';
+import { STATUSES } from '../trace/trace.js';
 import type { Executor, Judged, LocatedBlock, Sketch } from './judged.js';
 
 const LONGEST_PATH = 5;
@@ -53,9 +54,21 @@ function checkDirectAnswer({ blocked = [], detail }: Judged, { usesModel }: Expe
   }
   if (ending === 'settled' && !status) {
     throw new NoVerdictError(
-      `After a healthy answer, run() ${how}, which says nothing of how the run ended. Return the answer from \`run\`, or map the value to { status, text } with \`outcome\`.`,
+      `After a healthy answer, run() ${how}, which gives no known status. Return the answer from \`run\`, or have \`outcome\` map the value to { status, text }, with one of: ${STATUSES.join(', ')}.`,
     );
   }
+}
+
+/** For each tool of a sub-agent that the call to `parent` started, the side turns that call it. */
+function subAgentCalls(parent: string, sketch: Sketch | undefined): [name: string, side: Script][] {
+  const requests = sketch?.requests ?? [];
+  const later = requests.slice(requests.findIndex(({ toolNames }) => toolNames.includes(parent)));
+  const opening = later.find(({ side, toolNames }) => side && toolNames.length > 0 && !toolNames.includes(parent));
+  const before = requests.filter(({ side }) => side).findIndex((request) => request === opening);
+  return (opening?.toolNames ?? []).map((name) => [
+    name,
+    calling(...Array.from({ length: before }, () => ANSWER), name),
+  ]);
 }
 
 function profileOf(name: string, via: string[], sketch: Sketch | undefined): ToolProfile {
@@ -70,6 +83,8 @@ function profileOf(name: string, via: string[], sketch: Sketch | undefined): Too
     sites: [...new Set(sites.map((site) => site.name))],
     keepsToken: sites.length > 0 && sites.every(({ hasToken }) => hasToken),
     reported: call?.reported ?? false,
+    fansOut: new Set(sites.map((site) => site.name)).size < sites.length,
+    delegates: subAgentCalls(name, sketch).length > 0,
   };
 }
 
@@ -98,10 +113,11 @@ function routersIn(direct: Sketch | undefined): string[] {
   return direct?.requests.some(({ toolNames }) => toolNames.some((name) => !forced.includes(name))) ? forced : [];
 }
 
-/** A budget shows as calls that are answered without being run. */
+/** A budget shows as calls that are answered without being run. One that repeats another shows a cache instead. */
 function runBudgetIn({ calls }: Sketch): number | undefined {
-  const budget = calls.filter(({ asked }) => asked).findIndex(({ reported, sites }) => reported && sites.length === 0);
-  return budget > 0 ? budget : undefined;
+  const asked = calls.filter((call) => call.asked);
+  const budget = asked.findIndex(({ reported, sites }) => reported && sites.length === 0);
+  return budget > 0 && !asked[budget]?.repeats ? budget : undefined;
 }
 
 export function firstDifference(first: readonly string[], second: readonly string[]): string | undefined {
@@ -135,13 +151,22 @@ export async function probe(executor: Executor, expectations: Expectations): Pro
     [direct] = await look([calling()]);
   }
   const tools: ToolProfile[] = [];
+  const inner: { name: string; path: string[]; side: Script }[] = [];
   for (
     let paths = pathsFrom([[]], [direct], tools);
     paths.length > 0 && (paths[0] as string[]).length <= LONGEST_PATH;
   ) {
     const sketches = await look(paths.map((path) => calling(...path)));
     tools.push(...paths.map((path, index) => profileOf(path.at(-1) as string, path.slice(0, -1), sketches[index])));
+    for (const [index, path] of paths.entries())
+      inner.push(
+        ...subAgentCalls(path.at(-1) as string, sketches[index]).map(([name, side]) => ({ name, path, side })),
+      );
     paths = pathsFrom(paths, sketches, tools);
+  }
+  for (const { name, path, side } of inner) {
+    if (tools.some((tool) => tool.name === name)) continue;
+    tools.push(profileOf(name, path, (await look([{ ...calling(...path), side }]))[0]));
   }
   const ordinary = tools.find(({ via, reported }) => via.length === 0 && reported) ?? tools[0];
   const [endless] = ordinary ? await look([{ ...calling(ordinary.name), endless: true }]) : [];

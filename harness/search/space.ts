@@ -21,6 +21,10 @@ export interface Space {
   readonly sideRequests: number;
   /** Tool runs that no model asks for. */
   readonly directRuns: number;
+  /** The tools that hold a sub-agent, by name. */
+  readonly subAgents: readonly string[];
+  /** The tools whose work must not be done twice, by name. */
+  readonly effects: readonly string[];
   readonly streams: boolean;
   readonly conversation: boolean;
 }
@@ -36,6 +40,8 @@ export const DEFAULT_SPACE: Space = {
   phases: 1,
   sideRequests: 0,
   directRuns: 0,
+  subAgents: [],
+  effects: [],
   streams: true,
   conversation: false,
 };
@@ -49,7 +55,11 @@ export interface Wishes {
   readonly skips: (kind: string) => boolean;
 }
 
-export function spaceFor({ limits, cancellable, usesModel }: Contract, profile: Profile, wishes: Wishes): Space {
+export function spaceFor(
+  { limits, cancellable, usesModel, effects }: Contract,
+  profile: Profile,
+  wishes: Wishes,
+): Space {
   const faultable = profile.directSites.length > 0 || profile.tools.some(({ sites }) => sites.length > 0);
   const applies = (kind: string): boolean => {
     const { slot } = specOf(kind);
@@ -59,6 +69,7 @@ export function spaceFor({ limits, cancellable, usesModel }: Contract, profile: 
     if ((slot === 'args' || slot === 'structure') && profile.tools.length === 0) return false;
     return kind in FAULTS ? profile.sendable.includes(kind) : usesModel;
   };
+  const offeredFirst = profile.tools.filter(({ via }) => via.length === 0);
   return {
     kinds: [...Object.keys(FAULTS), ...wishes.customFaults].filter((kind) => applies(kind) && !wishes.skips(kind)),
     tools: profile.tools.length,
@@ -70,6 +81,10 @@ export function spaceFor({ limits, cancellable, usesModel }: Contract, profile: 
     phases: Math.min(profile.phases, MAX_PHASES),
     sideRequests: profile.offersTools ? profile.sideRequests : 0,
     directRuns: profile.directSites.length,
+    subAgents: offeredFirst.filter(({ delegates }) => delegates).map(({ name }) => name),
+    effects: offeredFirst
+      .filter(({ name, sites }) => [name, ...sites].some((known) => effects.includes(known)))
+      .map(({ name }) => name),
     streams: profile.streams,
     conversation: wishes.conversation,
   };

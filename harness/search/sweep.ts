@@ -13,6 +13,8 @@ import { kindsIn, type Space } from './space.js';
 const CALL: Call = { tool: 0 };
 /** Past this cap, a sweep of the last step would cost more than the rest of the search. */
 const LONGEST_SWEPT_CAP = 25;
+/** Of those that get a sweep of their own. */
+const MOST_SWEPT_TOOLS = 5;
 /** Far enough into a stream to fall inside each of two calls, and after both. */
 const STREAM_POSITIONS = [0.4, 0.75, 1, 0.6];
 
@@ -173,13 +175,43 @@ class Sweep {
       this.#request.map((fault) => always(fault)),
       this.#reply.map((reply) => ({ reply })),
     ]);
-    return turns.flatMap((turn) =>
-      Array.from({ length: Math.min(this.#space.sideRequests, 3) }, (_, index) => ({
+    const { sideRequests } = this.#space;
+    const placed = turns.flatMap((turn) =>
+      Array.from({ length: Math.min(sideRequests, 3) }, (_, index) => ({
         turns: [calling({})],
         // Some side requests come only at the cap.
         endless: index !== 1 && this.#has('reply.endless-calls'),
         side: { turns: [...Array.from({ length: index }, () => ({})), turn] },
       })),
+    );
+    const repeated = (sideRequests > 0 ? this.#reply : []).map((reply) => ({
+      turns: [calling({})],
+      endless: this.#has('reply.endless-calls'),
+      side: { turns: [{ reply }], endless: true },
+    }));
+    return interleave<Scenario>([placed, repeated]);
+  }
+
+  /** Which side request is the sub-agent's is not known, so each has the call; one without tools just answers. */
+  subAgents(): Scenario[] {
+    const calls = [...this.#tool.map((fault) => always(fault)), ...this.#args.map((spoil) => ({ spoil }))];
+    return this.#space.subAgents.slice(0, MOST_SWEPT_TOOLS).flatMap((tool) =>
+      calls.map((call) => ({
+        turns: [calling({ tool })],
+        side: { turns: Array.from({ length: this.#space.sideRequests }, () => calling(call)) },
+      })),
+    );
+  }
+
+  /** A lost reply, alone and beside each failure that might make the loop start afresh. */
+  effects(): Scenario[] {
+    const lost = this.#tool.find(({ kind }) => kind === 'tool.result-lost');
+    const others = this.#tool.filter(
+      ({ kind, retryAfterMs }) => !retryAfterMs && (specOf(kind).nature === 'transient' || kind === 'tool.slow'),
+    );
+    const schedules = lost ? [once(lost), ...others.flatMap((other) => [once(lost, other), once(other, lost)])] : [];
+    return schedules.flatMap((schedule) =>
+      this.#space.effects.slice(0, MOST_SWEPT_TOOLS).map((tool) => only(calling({ tool, ...schedule }))),
     );
   }
 
@@ -237,16 +269,18 @@ export function sweep(space: Space): Scenario[] {
       }),
     ),
   );
-  const all = interleave([own, parts.side(), parts.direct(), ...inLaterPhases]).map((scenario) => {
-    // A loop that offers no tools gets the same faults, without the turns that would call any.
-    const turns = space.tools > 0 ? scenario.turns : scenario.turns.filter((turn) => !turn.calls);
-    return JSON.stringify({
-      ...scenario,
-      turns,
-      endless: (scenario.endless && turns.length > 0) || undefined,
-      followUp: space.conversation || undefined,
-    });
-  });
+  const all = interleave([own, parts.side(), parts.subAgents(), parts.effects(), parts.direct(), ...inLaterPhases]).map(
+    (scenario) => {
+      // A loop that offers no tools gets the same faults, without the turns that would call any.
+      const turns = space.tools > 0 ? scenario.turns : scenario.turns.filter((turn) => !turn.calls);
+      return JSON.stringify({
+        ...scenario,
+        turns,
+        endless: (scenario.endless && turns.length > 0) || undefined,
+        followUp: space.conversation || undefined,
+      });
+    },
+  );
   // Parsing makes each call its own object, as the names that it resolves to are kept per object.
   return [...new Set(all)].map((text) => JSON.parse(text));
 }

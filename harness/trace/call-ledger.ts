@@ -18,6 +18,9 @@ export interface Plan {
   tries: number;
 }
 
+/** A loop with one tool may not look at the name, and run that tool for such a call. */
+const isStray = ({ fault }: CallRecord): boolean => fault?.kind === 'args.unknown-tool';
+
 function makeTwins(calls: readonly CallRecord[]): void {
   if (calls.length < 2) return;
   const twins = [...new Set(calls.flatMap((call) => call.twins))];
@@ -97,7 +100,10 @@ export class CallLedger {
     const lastRunFailed = (call: CallRecord): boolean => call.runs.at(-1)?.ending !== 'returned';
     if (!this.#profile?.directSites.includes(site.name)) {
       const retriedLate = this.calls.findLast(
-        (call) => call.runs.some((run) => run.site === site.name && run.args === args) && lastRunFailed(call),
+        (call) =>
+          (asked.length === 0 || (this.serves(site, call) && !asked.some(isStray))) &&
+          call.runs.some((run) => run.site === site.name && run.args === args) &&
+          lastRunFailed(call),
       );
       if (retriedLate) return retriedLate;
       // A fallback, for one of the calls that have not come good.
@@ -116,16 +122,30 @@ export class CallLedger {
     // The run has no token, so it is not a call whose token would have come with it.
     const tokenless = candidates.filter(
       (call) =>
-        !(this.#profileOf(call)?.keepsToken && !call.fault && call.delivered === 'whole' && hasToken(call.argsText)),
+        !(
+          this.#profileOf(call)?.keepsToken &&
+          !call.fault &&
+          !call.edgy &&
+          call.delivered === 'whole' &&
+          hasToken(call.argsText)
+        ),
     );
     const likely = tokenless.length > 0 ? tokenless : candidates;
     const named = likely.filter((call) => site.name === call.tool || args.includes(JSON.stringify(call.tool)));
     const narrowed = named.length > 0 ? named : likely;
     const equal = narrowed.filter((call) => args.endsWith(call.argsText) && call.argsText !== '');
     const alike = equal.length > 0 ? equal : narrowed;
-    // A loop that repairs or defaults odd arguments can make them equal to another call's.
-    makeTwins(narrowed.filter((call) => alike.includes(call) || call.fault || call.edgy || call.delivered === 'part'));
     const isNew = (call: CallRecord): boolean => call.runs.every((run) => run.site !== site.name);
+    const seemsRepeat = !alike.some(isNew);
+    // A loop that repairs, defaults, clamps or derives arguments can make them equal to another call's.
+    const mayBeIts = (call: CallRecord): boolean =>
+      call.fault !== undefined ||
+      call.edgy ||
+      call.delivered === 'part' ||
+      (seemsRepeat && isNew(call)) ||
+      this.#profileOf(call)?.fansOut === true;
+    const strays = seemsRepeat ? this.#requests.open.filter(isStray) : [];
+    makeTwins([...narrowed.filter((call) => alike.includes(call) || mayBeIts(call)), ...strays]);
     const failedSo = (call: CallRecord): boolean =>
       call.runs.at(-1)?.args === args && call.runs.at(-1)?.ending === 'failed';
     return (alike.find(isNew) ??

@@ -36,7 +36,7 @@ export type Policy = Readonly<Partial<Record<FailureClass, PolicyRow>>>;
 /** What the probe saw of one tool that the loop offers. */
 export interface ToolProfile {
   readonly name: string;
-  /** What must come first for it to be offered: a handoff's name, or `''` for an earlier agent's answer. */
+  /** What must come first for it to be offered: the name of a handoff or a sub-agent, or `''` for an earlier agent's answer. */
   readonly via: readonly string[];
   /** The innermost functions or routes that its healthy call ran. Faults go there. */
   readonly sites: readonly string[];
@@ -44,6 +44,10 @@ export interface ToolProfile {
   readonly keepsToken: boolean;
   /** Its result reached the next request. */
   readonly reported: boolean;
+  /** One call ran a site several times, such as for two pages. */
+  readonly fansOut: boolean;
+  /** A sub-agent with tools of its own ran for it. */
+  readonly delegates: boolean;
 }
 
 /** What the probe learned about the loop when nothing goes wrong. */

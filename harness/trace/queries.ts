@@ -1,4 +1,4 @@
-import type { Outcome, RequestRecord, ToolRun, Trace } from './trace.js';
+import type { CallRecord, Outcome, RequestRecord, ToolRun, Trace } from './trace.js';
 
 /** Shorter text could match by chance. */
 const SHORTEST_QUOTE = 8;
@@ -40,6 +40,21 @@ export function finalReply({ requests }: Requests, text: unknown, verbatim = fal
   const couldBeDraft = ({ reply }: RequestRecord): boolean =>
     !(verbatim && typeof text === 'string') && reply?.finish === 'stop' && reply.text.trim() !== '';
   return finals.findLast((request) => (request.side ? isLater(request) : couldBeDraft(request)));
+}
+
+/** The call with other arguments to the same tool whose result, word for word, was also sent for this one. */
+export function echoedCall(call: CallRecord, { calls }: Pick<Trace, 'calls'>): CallRecord | undefined {
+  const { result, tool, argsText } = call;
+  return (
+    result &&
+    calls.find(
+      (other) =>
+        other.result?.text === result.text &&
+        other.tool === tool &&
+        other.argsText !== argsText &&
+        other.runs.at(-1)?.ending === 'returned',
+    )
+  );
 }
 
 /** A failed run paired with the loop's next try at it. */

@@ -141,7 +141,7 @@ export class RequestLedger {
   #noteResults(request: RequestRecord, answered: Map<CallRecord, [ResultEntry, boolean]>): void {
     for (const call of this.open) {
       const [result, certain = false] = answered.get(call) ?? [];
-      if (result) call.result = { request, text: asText(result.value), certain };
+      if (result) call.result = { callArgs: result.callArgs, request, text: asText(result.value), certain };
       else if (!call.result)
         call.quoted ||= call.runs.some(({ value }) => value?.mark !== undefined && request.body.includes(value.mark));
     }

@@ -70,6 +70,8 @@ export interface RequestRecord {
 }
 
 export interface SentResult {
+  /** The call's arguments as the history has them: text or an object. */
+  readonly callArgs: unknown;
   readonly request: RequestRecord;
   readonly text: string;
   /** False where only its position ties the result to the call. */

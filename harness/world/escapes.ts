@@ -1,6 +1,6 @@
 import { clip } from '../secrets.js';
 import { thrownByUserCode } from '../trace/frames.js';
-import type { Escape, ToolRun } from '../trace/trace.js';
+import type { Escape, Moment, ToolRun } from '../trace/trace.js';
 import { preview } from '../trace/value-summary.js';
 import { injectedErrors } from './attempt.js';
 import { currentContext } from './context.js';
@@ -27,7 +27,7 @@ function isSlip(error: unknown): boolean {
 }
 
 /** Whose error this is. Loops rewrap a tool's error and keep its message; SDKs keep nothing, so the last request stands in for theirs. */
-function blame(error: unknown, stage: Stage): { source: Escape['source']; run?: ToolRun } {
+function blame(error: unknown, stage: Stage, { atMs }: Moment): { source: Escape['source']; run?: ToolRun } {
   const injected = causesOf(error)
     .map((link) => injectedErrors.get(link))
     .find(Boolean);
@@ -46,7 +46,8 @@ function blame(error: unknown, stage: Stage): { source: Escape['source']; run?: 
   });
   if (run) return { source: 'tool', run };
   if (stage.aborted && /abort/i.test(message ?? '')) return { source: 'loop' };
-  const latest = [requests.at(-1), requests.findLast((request) => !request.side)];
+  const justFailed = requests.findLast(({ ending, end }) => ending !== 'replied' && end?.atMs === atMs);
+  const latest = [requests.at(-1), requests.findLast((request) => !request.side), justFailed];
   if (latest.some((request) => request?.refusal)) return { source: 'refusal' };
   const providerFailed = latest.some(
     (request) => request?.fault && (request.ending !== 'replied' || request.fault.kind !== 'model.slow'),
@@ -59,9 +60,10 @@ export function recordEscape(stage: Stage, route: Escape['route'], error: unknow
   const isError = error instanceof Error;
   // The SDKs' classes leave `name` as "Error".
   const name = isError ? (error.name === 'Error' ? error.constructor.name : error.name) || 'Error' : '';
-  const { source, run } = route === 'exit' ? ({ source: 'loop', run: undefined } as const) : blame(error, stage);
+  const at = stage.moment();
+  const { source, run } = route === 'exit' ? ({ source: 'loop', run: undefined } as const) : blame(error, stage, at);
   const escape: Escape = {
-    at: stage.moment(),
+    at,
     route,
     source,
     run,

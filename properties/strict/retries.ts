@@ -20,6 +20,8 @@ interface Retry {
 /** Each try that repeats a failed one: at the same model, or the same tool and arguments. */
 function retriesIn(trace: Trace): Retry[] {
   const retries: Retry[] = [];
+  // The hours skipped before a fuse cut the loop's own waits short.
+  if (trace.skippedMs > 0) return retries;
   for (const request of trace.requests) {
     const { fault, end, model, body, ending } = request.retries ?? {};
     // Shortening the prompt is the cure for an overflow, not a blind retry.
