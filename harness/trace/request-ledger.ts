@@ -192,8 +192,18 @@ export class RequestLedger {
   /** Where a request may fail and an unrelated one follow, only one that opens alike is another attempt. */
   #chainByOpening(lane: Lane, arrival: Arrival, movesOn: boolean): Chain {
     const { request, sender, start } = arrival;
+    // One that follows a new tool result, such as its summary, is about that result, however alike they read.
+    const followsResult = ({ last }: Chain): boolean =>
+      lane === 'side' &&
+      !sender &&
+      this.open.some(({ runs }) =>
+        runs.some(({ end }) => end?.atMs === start.atMs && end.order > (last?.start.order ?? 0)),
+      );
     const isRetried = (chain: Chain): boolean =>
-      chain.sender === sender && invitesRetry(chain.last, start) && asText(chain.opening) === asText(request.opening);
+      chain.sender === sender &&
+      !followsResult(chain) &&
+      invitesRetry(chain.last, start) &&
+      asText(chain.opening) === asText(request.opening);
     // Equal requests sent side by side cannot be told apart, so their retries are shared out evenly.
     const earlier = this.#unfinished[lane].filter(isRetried).toSorted((a, b) => a.tries - b.tries);
     if (!movesOn) return earlier[0] ?? this.#newChain(lane, arrival);

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { describe, expect, test, vi } from 'vitest';
-import { CLI, kitProject } from './support/project.js';
+import { CLI, kitProject } from '../support/project.js';
 
 const onBadJson = (action) =>
   `run: agent({ parse(text) {\n if (text.includes("'")) { ${action} }\n return SOUND.parse(text); } })`;

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { kitProject } from './support/project.js';
+import { kitProject } from '../support/project.js';
 
 const TWO_BUGS =
   'run: agent({ steps: 4, \n answer(text) { if (!text) throw new Error("Empty."); return SOUND.answer(text); } })';
