@@ -27,7 +27,8 @@ export const validTranscript: Property = {
     const { rule, message, callId, callName } = request.refusal;
     const call = calls.findLast(({ id, tool, result }) => id === callId && tool === callName && !result);
     // Dropping a call before it runs and dropping its result are different slips.
-    const detail = call?.twins.every(({ runs }) => runs.length === 0)
+    const unanswered = call?.request?.reply?.calls.filter(({ result }) => !result) ?? [];
+    const detail = unanswered.some(({ twins }) => twins.some(({ runs }) => runs.length === 0))
       ? ', never run'
       : rule === 'malformed-message'
         ? `: ${message.replace(/"[^"]*"/g, '')}`

@@ -19,6 +19,7 @@ import { installRandom, seedIds } from './random.js';
 export interface WorldOptions {
   readonly allow: Allow;
   readonly reach: readonly ReachTarget[];
+  readonly loopFolder: string;
   /** A folder that the code under test may write to. It becomes `os.tmpdir()`. */
   readonly scratch: string;
   readonly whileBlocking: <T>(call: () => T) => T;
@@ -49,7 +50,7 @@ export function collectThreadBlocks(): void {
 }
 
 /** Takes the process over. It must come before any user module: SDKs capture these globals as they load. */
-export function installWorld({ allow, reach, scratch, whileBlocking, observer }: WorldOptions): void {
+export function installWorld({ allow, reach, loopFolder, scratch, whileBlocking, observer }: WorldOptions): void {
   Error.stackTraceLimit = STACK_DEPTH;
   if (!observer) {
     installClock();
@@ -61,7 +62,7 @@ export function installWorld({ allow, reach, scratch, whileBlocking, observer }:
     for (const name of Object.keys(process.env)) if (/^(?:https?|all)_proxy$/i.test(name)) delete process.env[name];
   }
   installEscapes();
-  installLoader(reach);
+  installLoader(reach, loopFolder);
   Object.assign(process.env, { TMPDIR: scratch, TEMP: scratch, TMP: scratch });
   installFetch(observer ?? route);
   installNodeHttp(observer ?? route);

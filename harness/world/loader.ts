@@ -1,4 +1,6 @@
+import { existsSync } from 'node:fs';
 import module, { type LoadFnOutput } from 'node:module';
+import { dirname, join } from 'node:path';
 import { register as registerCommonJs } from 'tsx/cjs/api';
 import { register as registerEsm } from 'tsx/esm/api';
 import { isObject, type Loose } from '../json.js';
@@ -67,8 +69,17 @@ type SyncHooks = (hooks: {
   load(url: string, context: unknown, next: (url: string, context: unknown) => LoadFnOutput): LoadFnOutput;
 }) => void;
 
+/** tsx would look from the working folder, which in a monorepo is not the loop's package. */
+function tsconfigFor(folder: string): string | undefined {
+  const path = join(folder, 'tsconfig.json');
+  if (existsSync(path)) return path;
+  return dirname(folder) === folder ? undefined : tsconfigFor(dirname(folder));
+}
+
 /** Lets the worker import TypeScript, as ESM or CommonJS, with tools wrapped where they are declared. */
-export function installLoader(reach: readonly ReachTarget[]): void {
+export function installLoader(reach: readonly ReachTarget[], loopFolder: string): void {
+  const tsconfig = tsconfigFor(loopFolder);
+  if (tsconfig) process.env.TSX_TSCONFIG_PATH ??= tsconfig;
   Object.defineProperty(globalThis, 'loopcheckHooks', { value: hooks });
   initialize(reach);
   // Which of Node's two kinds of hook tsx uses depends on the version. Ours must be the same kind, and first.

@@ -32,6 +32,7 @@ if (!boot.debugging) installLog();
 installWorld({
   allow: boot.allow,
   reach: boot.reach,
+  loopFolder: dirname(boot.file),
   scratch,
   whileBlocking: watchdog.whileBlocking,
   observer: observer?.router,
