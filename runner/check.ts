@@ -128,6 +128,13 @@ function mendedIn(
     .filter((accepted) => failures.every(({ signature }) => signature !== accepted));
 }
 
+/** Whether the user's code is on an error's stack can depend on timing, so one cause may be seen with a place and without. */
+function isPlacedTwin(placed: Confirmed, { property, signature, frame }: Confirmed): boolean {
+  return (
+    property === 'never-throws' && !frame && !placed.scenario.followUp && placed.signature.startsWith(`${signature} | `)
+  );
+}
+
 /** One failure per signature, saved, the simplest first. */
 function saveAll(
   found: readonly Confirmed[],
@@ -139,7 +146,8 @@ function saveAll(
     .filter(
       ({ property, signature }, index, all) =>
         properties.includes(property) && all.findIndex((other) => other.signature === signature) === index,
-    );
+    )
+    .filter((failure, _, all) => !all.some((other) => isPlacedTwin(other, failure)));
   const save = async (failure: Confirmed): Promise<Failure> => ({
     ...failure,
     savedAs: await saveFailure(boot.cwd, file, failure, settings),

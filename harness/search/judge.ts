@@ -1,7 +1,7 @@
 import type { Call, Scenario } from '../scenario/scenario.js';
 import { hasToken } from '../scenario/token.js';
 import { clip, redact } from '../secrets.js';
-import { onlyAwaited, placeOf, userFrame } from '../trace/frames.js';
+import { placeOf, userFrame } from '../trace/frames.js';
 import { handlingIn } from '../trace/handling.js';
 import { attemptsPerCall, deliveredFaults, echoedCall, isFinal, nameOf, outcomeOf, quotes } from '../trace/queries.js';
 import { timelineOf } from '../trace/timeline.js';
@@ -25,11 +25,9 @@ function breachOf(
   earlier: readonly Stage[],
 ): Breach {
   const { evidence, groupBy } = violation;
-  const origin = evidence && stage.origins.get(evidence);
-  const frame = groupBy || stage.detailed ? userFrame(origin) : undefined;
+  const frame = evidence && (groupBy || stage.detailed) ? userFrame(stage.origins.get(evidence)) : undefined;
   const line = frame && groupBy === 'line' ? [frame.source] : [];
-  const isPlaced = groupBy === 'function' || (groupBy === 'line' && !onlyAwaited(origin));
-  const place = isPlaced && frame ? [placeOf(frame, stage.contract.loopFolder), ...line] : [];
+  const place = groupBy && frame ? [placeOf(frame, stage.contract.loopFolder), ...line] : [];
   const kind = redact(violation.kind);
   const nextMessage = trace.followUp
     ? [

@@ -81,12 +81,6 @@ export function userFrame(error: unknown): Frame | undefined {
   return undefined;
 }
 
-/** Whether the user's code is on the stack only as a distant `await`, which is there or not by the timing. */
-export function onlyAwaited(error: unknown): boolean {
-  const entry = stackEntries(error).find(([, , location = '']) => isUserFile(pathOf(location)));
-  return /^\s+at async /.test(entry?.[0] ?? '');
-}
-
 /** The file that made the call that loopcheck is now handling. Of Node's own, only the module loader counts. */
 export function callingFile(): string {
   const { stackTraceLimit } = Error;
