@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
+import { basename } from 'node:path';
 import { WIRE_NAMES } from '../../fixtures/idioms/wires/index.js';
 import { inRepo, repeat, search, timeNode, type Env } from '../cli.js';
 import { median, percent, printTable, times } from '../table.js';
@@ -72,11 +73,15 @@ export async function frameworks(): Promise<void> {
 }
 
 export async function workers(): Promise<void> {
-  const rounds = await repeat(3, () =>
-    repeat(2, async (count) => (await search(LEAN, `--workers ${count} --time 15s`)).runs),
-  );
-  const [one = 0, two = 0] = [0, 1].map((column) => median(rounds.map((round) => round[column]!)));
-  printTable('Scenarios in 15 s', ['One worker', 'Two', 'Ratio'], [[one, two, `${(two / one).toFixed(2)}×`]]);
+  const rows = [];
+  for (const file of [LEAN, 'fixtures/idioms/sub-agent.loop.ts']) {
+    const [one = 0, two = 0] = await repeat(
+      2,
+      async (count) => (await search(file, `--workers ${count} --time 60s`)).runs,
+    );
+    rows.push([basename(file), one, two, `${(two / one).toFixed(2)}×`]);
+  }
+  printTable('Scenarios in a minute', ['Loop', 'One worker', 'Two', 'Ratio'], rows);
 }
 
 export async function memory(): Promise<void> {

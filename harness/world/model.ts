@@ -81,35 +81,14 @@ function wholeReply(asked: Asked, composed: Composed, seen: ReplyRecord, exchang
   return textResponse(text);
 }
 
-async function respond(asked: Asked, turn: Turn, exchange: Exchange): Promise<Response> {
+function reply(asked: Asked, turn: Turn, exchange: Exchange): Response | undefined {
   const { stage, wire, request, record } = asked;
   const { fault } = record;
-  const failsAtOnce = fault && fault.kind !== 'model.slow' && !fault.kind.startsWith('stream.');
-  stage.abortsDuring('request', FAILURE_MS / 2);
-  stage.virtualWaits++;
-  try {
-    if (fault?.kind === 'model.stall') await stall('headers', exchange);
-    await wait(
-      fault?.kind === 'model.slow' ? (fault.delayMs ?? SLOW_MS) : failsAtOnce ? FAILURE_MS : REPLY_MS,
-      exchange.signal,
-    );
-  } finally {
-    stage.virtualWaits--;
-  }
-  stage.outlast('requests', stage.requests.requests.length);
-  const failure = failureResponse(fault, asked);
-  if (failure) {
-    const response = await failure;
-    record.status = response.status;
-    if (stage.detailed) record.response = await response.clone().text();
-    return response;
-  }
   let composed: Composed;
   try {
     composed = compose(request.refusal ? EMPTY_REPLY : turn, asked);
   } catch (error) {
-    stage.fail(error);
-    return never();
+    return void stage.fail(error);
   }
   const seen: ReplyRecord = {
     text: '',
@@ -123,8 +102,40 @@ async function respond(asked: Asked, turn: Turn, exchange: Exchange): Promise<Re
   return request.stream ? streamReply(asked, composed, seen, exchange) : wholeReply(asked, composed, seen, exchange);
 }
 
+function latencyMs(fault: Fault | undefined): number {
+  if (fault?.kind === 'model.slow') return fault.delayMs ?? SLOW_MS;
+  return !fault || fault.kind.startsWith('stream.') ? REPLY_MS : FAILURE_MS;
+}
+
+async function respond(asked: Asked, turn: Turn, exchange: Exchange): Promise<Response> {
+  const { stage, record } = asked;
+  const { fault } = record;
+  stage.abortsDuring('request', FAILURE_MS / 2);
+  try {
+    stage.virtualWaits++;
+    try {
+      await (fault?.kind === 'model.stall' ? stall('headers', exchange) : wait(latencyMs(fault), exchange.signal));
+    } finally {
+      stage.virtualWaits--;
+    }
+    stage.outlast('requests', stage.requests.requests.length);
+    const failure = failureResponse(fault, asked);
+    if (!failure) return reply(asked, turn, exchange) ?? (await never());
+    const response = await failure;
+    record.status = response.status;
+    if (stage.detailed) record.response = await response.clone().text();
+    return response;
+  } finally {
+    if (!record.reply) {
+      record.ending = exchange.signal?.aborted ? 'abandoned' : 'failed';
+      record.end = stage.moment();
+      stage.abortsDuring('back-off', 1);
+    }
+  }
+}
+
 /** Plays the provider for one request. */
-export async function serveModel(
+export function serveModel(
   { stage, call, run }: Context,
   wire: Wire,
   body: Loose,
@@ -146,13 +157,5 @@ export async function serveModel(
   if (fault && !request.refusal && canSend(wire, request, fault.kind)) record.fault = fault;
   if (!stage.contract.profile) for (const kind in FAULTS) if (canSend(wire, request, kind)) stage.sendable.add(kind);
   stage.locate(record, record.fault?.kind.endsWith('stall') === true);
-  try {
-    return await respond({ stage, wire, request, record }, turn, exchange);
-  } finally {
-    if (!record.reply) {
-      record.ending = exchange.signal?.aborted ? 'abandoned' : 'failed';
-      record.end = stage.moment();
-      stage.abortsDuring('back-off', 1);
-    }
-  }
+  return respond({ stage, wire, request, record }, turn, exchange);
 }

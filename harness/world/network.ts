@@ -3,7 +3,7 @@ import { NoVerdictError } from '../no-verdict.js';
 import { noteSecretHeaders } from '../secrets.js';
 import { auxiliaryRoute } from '../wires/auxiliary.js';
 import { wireFor } from '../wires/index.js';
-import { currentContext } from './context.js';
+import { currentContext, type Context } from './context.js';
 import type { Exchange } from './exchange.js';
 import { allowsHost, blockHost } from './guard/rules.js';
 import { serveHttpTool } from './http-tools.js';
@@ -13,29 +13,40 @@ import { textResponse } from './responses.js';
 
 const MAX_REQUEST_CHARACTERS = 100_000_000;
 
-/** Answers a request from inside the process. Undefined where the loop file lets it out. */
-export async function route(exchange: Exchange): Promise<Response | undefined> {
+function serveIfModel(context: Context, exchange: Exchange, text: string): Promise<Response | undefined> {
+  if (text.length > MAX_REQUEST_CHARACTERS) {
+    context.stage.fail(
+      new NoVerdictError(
+        'A model request is larger than 100 MB, which no provider accepts. Look for a history that doubles at each step.',
+      ),
+    );
+    return never();
+  }
+  const body = parseJson(text);
+  const wire = isObject(body) ? wireFor(exchange.url.pathname, body) : undefined;
+  return wire ? serveModel(context, wire, body as object, text, exchange) : serveOther(context, exchange);
+}
+
+/**
+ * Answers a request from inside the process. Undefined where the loop file lets it out.
+ * It is not `async`, and so may throw: before Node 24 each promise costs the context's hooks.
+ */
+export function route(exchange: Exchange): Promise<Response | undefined> {
   const context = currentContext();
   if (!context) return never();
   const { url, method, signal } = exchange;
   signal?.throwIfAborted();
   if (context.stage.detailed) noteSecretHeaders(exchange.headers(), url);
+  if (method !== 'POST' || !wireFor(url.pathname)) return serveOther(context, exchange);
+  const text = exchange.text();
+  return typeof text === 'string'
+    ? serveIfModel(context, exchange, text)
+    : text.then((read) => serveIfModel(context, exchange, read));
+}
+
+async function serveOther(context: Context, exchange: Exchange): Promise<Response | undefined> {
+  const { url, method } = exchange;
   const auxiliary = method === 'POST' && !wireFor(url.pathname) ? auxiliaryRoute(url.host + url.pathname) : undefined;
-  if (method === 'POST' && !auxiliary && wireFor(url.pathname)) {
-    const pending = exchange.text();
-    const text = typeof pending === 'string' ? pending : await pending;
-    if (text.length > MAX_REQUEST_CHARACTERS) {
-      context.stage.fail(
-        new NoVerdictError(
-          'A model request is larger than 100 MB, which no provider accepts. Look for a history that doubles at each step.',
-        ),
-      );
-      return never();
-    }
-    const body = parseJson(text);
-    const wire = isObject(body) ? wireFor(url.pathname, body) : undefined;
-    if (wire) return await serveModel(context, wire, body as object, text, exchange);
-  }
   const handled = await serveHttpTool(context, exchange);
   if (handled) return handled;
   if (auxiliary) {

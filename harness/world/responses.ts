@@ -20,8 +20,7 @@ class TextResponse extends Response {
     return (this.#streamed ??= new Response(this.#text, { headers: this.headers }));
   }
 
-  async #read(): Promise<string> {
-    if (this.#streamed) return this.#streamed.text();
+  #take(): string {
     if (this.#used) throw new TypeError('Body is unusable: Body has already been read');
     this.#used = true;
     return this.#text;
@@ -42,11 +41,11 @@ class TextResponse extends Response {
       bodyUsed: getter(function () {
         return this.#used || this.#streamed?.bodyUsed === true;
       }),
-      text: method(function () {
-        return this.#read();
+      text: method(async function () {
+        return this.#streamed ? this.#streamed.text() : this.#take();
       }),
-      json: method(function () {
-        return this.#read().then(JSON.parse);
+      json: method(async function () {
+        return JSON.parse(this.#streamed ? await this.#streamed.text() : this.#take());
       }),
       clone: method(function () {
         return new TextResponse(this.#text, this);
