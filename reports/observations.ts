@@ -17,7 +17,7 @@ export interface PromptSummary {
   readonly problems: readonly string[];
 }
 
-export function wilsonInterval(hits: number, trials: number): [number, number] {
+function wilsonInterval(hits: number, trials: number): [number, number] {
   if (trials === 0) return [0, 1];
   const share = hits / trials;
   const centre = share + Z_95 ** 2 / (2 * trials);

@@ -4,7 +4,7 @@ import { count, duration } from '../harness/trace/words.js';
 
 // The sentences that every report shares.
 
-export function replayCommand({ savedAs }: Failure): string {
+function replayCommand({ savedAs }: Failure): string {
   return `npx loopcheck replay ${quote([savedAs])}`;
 }
 

@@ -8,7 +8,7 @@ import { writeReports } from './outputs.js';
 import { runScenario } from './replay.js';
 import { parseWith, scenarioSchema } from './schemas.js';
 
-export const toPath = (file: string | URL): string =>
+const toPath = (file: string | URL): string =>
   file instanceof URL || String(file).startsWith('file:') ? fileURLToPath(String(file)) : file;
 
 export async function check(loopFile: string | URL, options: CheckOptions = {}): Promise<LoopResult> {

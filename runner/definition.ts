@@ -1,4 +1,5 @@
 import type { EventEmitter } from 'node:events';
+import type { Loose } from '../harness/json.js';
 import type { Scenario } from '../harness/scenario/scenario.js';
 import type { Limits, Policy } from '../harness/trace/contract.js';
 import type { Outcome, Status, Trace } from '../harness/trace/trace.js';
@@ -6,7 +7,6 @@ import type { Allow } from '../harness/world/guard/rules.js';
 import type { AnswerRequest, ToolFailure } from '../harness/world/loop.js';
 import type { ModelInput, ModelOutput } from '../harness/world/neutral-model.js';
 import type { AnyFunction } from '../harness/world/real.js';
-import type { Loose } from '../harness/json.js';
 
 /** What a flag of `loopcheck run` sets. A flag beats the loop file. */
 export interface Settings {

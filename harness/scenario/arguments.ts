@@ -9,7 +9,7 @@ import { valueFor } from './values.js';
 const DISTINCT_ORDINALS = 256;
 
 /** Generates JSON for one schema. Each template is built and validated once, then reused with a new token. */
-export class Templates {
+class Templates {
   readonly schema: Loose;
   readonly #built = new Map<string, string>();
 

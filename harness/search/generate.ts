@@ -23,7 +23,7 @@ const USUAL_LENGTH = 8;
 type Writable<T> = { -readonly [Key in keyof T]: T[Key] };
 
 /** Draws the parts of one scenario. Swarm testing: it uses only some fault kinds, so that each gets room to matter. */
-export class Draw {
+class Draw {
   readonly #random: Random;
   readonly #space: Space;
   readonly #kinds: Readonly<Record<Slot, readonly string[]>>;

@@ -48,7 +48,7 @@ export function placeOf({ file, function: name }: Frame, loopFolder: string): st
   return `${relative(loopFolder, file).replaceAll(sep, '/')}#${name}`;
 }
 
-export function frameAt(path: string, line: number, name: string): Frame {
+function frameAt(path: string, line: number, name: string): Frame {
   // The receiver's type ("Object.", "Runner.") varies with the caller; the function does not.
   const bare =
     name

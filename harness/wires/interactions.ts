@@ -1,4 +1,4 @@
-import { arrayOf, isObject, objectOf, objectsIn, stringOf, type Loose } from '../json.js';
+import { arrayOf, objectOf, objectsIn, repeated, stringOf, type Loose } from '../json.js';
 import { Recent } from '../recent.js';
 import {
   argsObject,
@@ -82,10 +82,10 @@ export const interactions: Wire = {
   matches: (path, body) => path.endsWith('/interactions') && (!body || 'model' in body || 'agent' in body),
 
   read(_path, body) {
-    const steps = objectsIn(isObject(body.input) ? [body.input] : body.input);
+    const steps = repeated(body.input);
     const { results, refusal } = readHistory(body, steps);
     const choice = body.generation_config?.tool_choice;
-    const format = objectsIn([body.response_format].flat()).find(
+    const format = repeated(body.response_format).find(
       ({ schema, mime_type }) => schema || mime_type === 'application/json',
     );
     return {

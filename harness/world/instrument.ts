@@ -11,7 +11,7 @@ export interface ReachTarget {
   readonly name: string;
 }
 
-export const HOOKS = 'globalThis.loopcheckHooks';
+const HOOKS = 'globalThis.loopcheckHooks';
 export const BODY_KEYS = ['execute', 'func', 'run', 'function', 'handler', 'callTool'];
 
 const SCHEMA_KEYS = new Set(['inputSchema', 'input_schema', 'parameters', 'schema', 'description', 'tool']);

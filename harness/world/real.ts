@@ -3,7 +3,6 @@
 export const realSetTimeout = globalThis.setTimeout;
 export const realClearTimeout = globalThis.clearTimeout;
 export const realSetInterval = globalThis.setInterval;
-export const realClearInterval = globalThis.clearInterval;
 export const realSetImmediate = globalThis.setImmediate;
 export const realNowMs = performance.now.bind(performance);
 
