@@ -13,7 +13,8 @@ export type Colors = ReturnType<typeof picocolors.createColors>;
 const PLAIN = picocolors.createColors(false);
 
 export function colorsFor(stream: NodeJS.WriteStream): Colors {
-  return picocolors.createColors(stream.isTTY && stream.hasColors());
+  // A pipe has no `isTTY`, and given undefined, picocolors would colour wherever `CI` is set.
+  return picocolors.createColors(Boolean(stream.isTTY && stream.hasColors()));
 }
 
 function labelled(rows: readonly [string, string][], indent: string, colors: Colors): string[] {

@@ -80,3 +80,8 @@ test('the terminal report leads with the finding', async () => {
     out.replace(/[\d.]+ m?s, seed/, 'TIME, seed').replace(/[\d,]+ model requests/, 'N model requests'),
   ]).toMatchSnapshot();
 });
+
+test('a pipe gets no colours, also in CI', async () => {
+  const { out } = await kitProject('').cli(['run', '--runs', '5'], { CI: 'true', NO_COLOR: '' });
+  expect(out).toMatch(/^✓ agent.loop.ts  passed/);
+});
