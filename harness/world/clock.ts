@@ -1,5 +1,7 @@
 import { AsyncResource } from 'node:async_hooks';
+import { callingFile, isUserFile } from '../trace/frames.js';
 import { contexts } from './context.js';
+import { currentAllow } from './guard/rules.js';
 import type { AnyFunction } from './real.js';
 
 export const EPOCH_MS = Date.UTC(2027, 0, 1);
@@ -40,6 +42,8 @@ export class VirtualTimer {
     this.repeats = repeats;
     if (!this.owner?.abandoned) this.#schedule();
     if (!this.owner || this.owner.contract.profile || repeats) return;
+    // A database driver's timers are for connecting and idling, and bound no query.
+    if (currentAllow().network?.length && !isUserFile(callingFile())) return;
     for (let run = contexts.getStore()?.run; run; run = run.inside) {
       this.owner.timersDueAtMs.set(run, Math.max(this.dueAtMs, this.owner.timersDueAtMs.get(run) ?? 0));
     }
