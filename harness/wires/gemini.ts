@@ -56,7 +56,10 @@ function formatOf(body: Loose): unknown {
 }
 
 /** Ids and signatures came with Gemini 3. */
-const isModern = ({ model }: ModelRequest): boolean => !/gemini-[12](?!\d)/.test(model);
+function isModern({ model }: ModelRequest): boolean {
+  const version = geminiVersion(model);
+  return version === 0 || version >= 3;
+}
 
 function thoughtParts(reply: ModelReply, { body }: ModelRequest): Loose[] {
   if (!reply.styles.includes('thinking')) return [];
