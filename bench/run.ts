@@ -1,5 +1,6 @@
 import { availableParallelism, cpus } from 'node:os';
 import { command } from './command/index.js';
+import { pinned } from './pinned/index.js';
 import { brokenFixtures, planted, soundLoops } from './search/index.js';
 import { frameworks, memory, peers, size, wires, workers } from './throughput/index.js';
 
@@ -16,6 +17,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   broken: brokenFixtures,
   planted,
   sound: soundLoops,
+  pinned,
 };
 
 const wanted = process.argv.slice(2);
