@@ -2,6 +2,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { command } from './command/index.js';
 import { pinned } from './pinned/index.js';
 import { brokenFixtures, planted, soundLoops } from './search/index.js';
+import { underLoad } from './search/load.js';
 import { frameworks, memory, peers, size, wires, workers } from './throughput/index.js';
 
 // Usage: npm run bench [-- PART…]
@@ -18,6 +19,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   planted,
   sound: soundLoops,
   pinned,
+  load: underLoad,
 };
 
 const wanted = process.argv.slice(2);

@@ -2,3 +2,10 @@
 export class NoVerdictError extends Error {
   override readonly name = 'NoVerdictError';
 }
+
+/** The time ran out, or the user interrupted, before a scenario had its result. */
+export class StoppedError extends NoVerdictError {
+  constructor() {
+    super('The run was interrupted.');
+  }
+}

@@ -69,7 +69,7 @@ export function terminalReport(result: LoopResult, colors: Colors = PLAIN): stri
     .slice(SHOWN_IN_FULL)
     .map(
       ({ property, message, savedAs }, index) =>
-        `  ${index + SHOWN_IN_FULL + 1}) ${colors.red(printable(property))}  ${printable(message)}  ${colors.dim(`(replay ${savedAs})`)}`,
+        `  ${index + SHOWN_IN_FULL + 1}) ${colors.red(printable(property))}  ${printable(message)}${savedAs && colors.dim(`  (replay ${savedAs})`)}`,
     );
   const closing: [string, string][] = [
     ...(runs > 0 ? coverageOf(result) : []),

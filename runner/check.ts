@@ -13,23 +13,18 @@ import type { Settings } from './definition.js';
 import { notesOn, untestedTools, whyNoVerdict } from './notes.js';
 import { withLoop, type OpenLoop } from './open.js';
 import { JOBS_PER_WORKER } from './pool.js';
-import { saveFailure, savedScenarios } from './saved-failures.js';
-import { durationMs, parseWith, settingsSchema } from './schemas.js';
+import type { Progress } from './progress.js';
+import { saveFailure, savedScenarios, unsavedNote } from './saved-failures.js';
+import { parseWith, settingsSchema } from './schemas.js';
 import { spaceOf } from './space-of.js';
 import { startLoop, type Started } from './start.js';
 import { suggest } from './suggest.js';
+import { nowMs } from './time-limit.js';
 
 const DEFAULT_RUNS = 1000;
 const CI_SEED = 1;
 /** Another worker pays for its start-up only if about this much work is left for each. */
 const WORTH_A_WORKER_MS = 1500;
-
-export interface Progress {
-  readonly runs: number;
-  /** From 0 to 1. */
-  readonly done: number;
-  readonly failures: number;
-}
 
 export interface CheckOptions extends Settings {
   /** The folder that paths start from, and that the loop runs in. */
@@ -50,9 +45,6 @@ export interface Checked {
   readonly result: LoopResult;
   readonly settings: Settings;
 }
-
-/** Unlike `performance.now`, test runners' fake timers leave it alone. */
-const nowMs = (): number => process.uptime() * 1000;
 
 /** The loop file's own scenarios. One that cannot be played as written would pass for nothing. */
 async function fixedScenarios({ shape, pool }: OpenLoop, known: readonly string[]): Promise<Scenario[]> {
@@ -76,24 +68,28 @@ async function runSearch(
   tally: Tally,
   deaths: Deaths,
   leastRuns: number,
-  { signal, onProgress }: CheckOptions,
+  { onProgress }: CheckOptions,
 ): Promise<number> {
-  const { pool, settings, probed } = loop;
-  const budgetMs = settings.time === undefined ? Infinity : durationMs(settings.time);
+  const { pool, settings, probed, timeLimit } = loop;
   const runs = Math.max(leastRuns, settings.runs ?? (settings.time === undefined ? DEFAULT_RUNS : Infinity));
   const [index = 1, count = 1] = settings.shard?.split('/').map(Number) ?? [];
   const workers = settings.workers ?? availableParallelism();
   if (settings.workers) await pool.growTo(workers);
   const startMs = nowMs();
-  const report = (): void => {
+  const share = (): number => Math.min(1, Math.max((tally.runs * count) / runs, timeLimit.spent));
+  const grow = (): void => {
     const spentMs = nowMs() - startMs;
-    const done = Math.min(1, Math.max((tally.runs * count) / runs, spentMs / budgetMs));
     if (tally.runs >= 100 || spentMs > WORTH_A_WORKER_MS)
-      void pool.growTo(Math.min(workers, Math.floor((spentMs / done - spentMs) / WORTH_A_WORKER_MS)));
+      void pool.growTo(Math.min(workers, Math.floor((spentMs / share() - spentMs) / WORTH_A_WORKER_MS)));
     if (tally.sightings.size > 0) pool.warmUp();
-    onProgress?.({ runs: tally.runs, done, failures: tally.sightings.size + deaths.confirmed.size });
+    report();
   };
-  const timeIsUp = (): boolean => nowMs() - startMs >= budgetMs;
+  const failures = (): number => tally.sightings.size + deaths.confirmed.size;
+  const report = (): void =>
+    onProgress?.({ phase: 'searching', runs: tally.runs, done: share(), failures: failures() });
+  // The probe's scenarios and the loop file's own come first, and are not left out for a short time.
+  const timeIsUp = (): boolean =>
+    timeLimit.shrinkingIsOver || (tally.runs >= leastRuns && timeLimit.searchIsOver(failures() > 0));
   const options = {
     executor: pool,
     plan,
@@ -102,9 +98,13 @@ async function runSearch(
     shard: { index: index - 1, count },
     patient: probed.needsPatience,
     timeIsUp,
-    goOn: () => !signal?.aborted,
+    goOn: () => !timeLimit.shrinkingIsOver,
   };
-  await search({ ...options, concurrency: () => pool.size * JOBS_PER_WORKER + 1, onProgress: report }, deaths);
+  const concurrency = (): number => pool.size * JOBS_PER_WORKER + 1;
+  await timeLimit.watch(search({ ...options, concurrency, onProgress: grow }, deaths), () => {
+    report();
+    if (timeIsUp()) pool.stopJobs();
+  });
   return nowMs() - startMs;
 }
 
@@ -157,7 +157,7 @@ function saveAll(
 }
 
 async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<LoopResult> {
-  const { file, boot, settings, pool, probed } = loop;
+  const { file, boot, settings, pool, probed, timeLimit } = loop;
   const { space, known, skips } = spaceOf(loop);
   const seed = settings.seed ?? (process.env.CI || settings.shard ? CI_SEED : Math.floor(Math.random() * 2 ** 31));
   const baseline = await acceptedFor(boot.file, boot.cwd, settings.baseline);
@@ -172,7 +172,7 @@ async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<Loo
     executor: pool,
     kinds: space.kinds,
     patient: probed.needsPatience,
-    goOn: () => !options.signal?.aborted,
+    goOn: () => !timeLimit.shrinkingIsOver,
   };
 
   const saved = await savedScenarios(boot.cwd, file);
@@ -186,7 +186,11 @@ async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<Loo
   const plan = new Plan(seed, space, opening, options.generate?.(space));
   const searchMs = await runSearch(loop, plan, tally, deaths, opening.length, options);
 
-  const confirmations = await confirmAll(tally.sightings.values(), running);
+  const confirmations = await timeLimit.watch(confirmAll(tally.sightings.values(), running), () => {
+    options.onProgress?.({ phase: 'shrinking', runs: tally.runs, done: 1, failures: tally.sightings.size });
+    if (timeLimit.shrinkingIsOver) pool.stopJobs();
+  });
+  const cutShort = confirmations.filter((confirmation) => confirmation.cutShort).length;
   tally.voided += confirmations.filter(({ voided }) => voided).length;
   const unconfirmed = confirmations.filter(({ failure, voided }) => !failure && !voided).length;
   const failures = await saveAll(
@@ -195,7 +199,12 @@ async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<Loo
     loop,
   );
   const unaccepted = failures.filter(({ reason }) => !reason);
-  const noVerdict = whyNoVerdict(tally, !running.goOn(), deaths.fatal, unaccepted.length > 0);
+  const stopped = timeLimit.interrupted
+    ? 'interrupted'
+    : timeLimit.shrinkingIsOver && tally.runs < opening.length
+      ? 'out of time'
+      : undefined;
+  const noVerdict = whyNoVerdict(tally, stopped, deaths.fatal, unaccepted.length > 0);
   return {
     file,
     seed,
@@ -211,17 +220,17 @@ async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<Loo
     coverage: JSON.parse(JSON.stringify(tally.coverage)),
     untestedTools: untestedTools(loop, tally),
     blocked: [...tally.blocked.values()],
-    notes: [...saved.damage, ...notesOn(loop, tally, deaths, unconfirmed)],
+    notes: [...saved.damage, ...unsavedNote(failures), ...notesOn(loop, tally, deaths, unconfirmed, cutShort)],
     noVerdict,
   };
 }
 
 /** The engine behind the command, the vitest entry and the API. */
 export async function checkLoop(loop: string | Started, options: CheckOptions): Promise<Checked> {
-  const { cwd, signal, onProgress: _onProgress, generate: _generate, ...given } = options;
+  const { cwd, signal, onProgress, generate: _generate, ...given } = options;
   const settings = parseWith(settingsSchema, given, 'The options');
   const started = typeof loop === 'string' ? startLoop(loop, cwd) : loop;
-  return withLoop(started, settings, signal, async (open) => ({
+  return withLoop(started, { ...settings, signal, onProgress }, async (open) => ({
     result: await checkOpenLoop(open, options),
     settings: open.settings,
   }));

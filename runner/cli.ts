@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { NoVerdictError } from '../harness/no-verdict.js';
 import { printable } from '../reports/text.js';
+import { interruption } from './commands/interruption.js';
 import { loopFiles } from './commands/loop-files.js';
 import type { Settings } from './definition.js';
 import { startLoop } from './start.js';
@@ -38,7 +39,7 @@ function withSearch(command: Command): Command {
   return command
     .argument('[files...]', 'loop files or folders (default: every *.loop.{ts,mts,js,mjs} that git does not ignore)')
     .option('--runs <n>', 'scenarios to run (default: 1000)', number)
-    .option('--time <duration>', 'search for this long instead, such as 30s or 5m')
+    .option('--time <duration>', 'run for about this long instead, such as 30s or 5m')
     .option('--seed <n>', 'repeat a search (default: random; fixed where CI is set)', number)
     .option('--workers <n>', 'worker processes (default: as many cores as the search can use)', number)
     .option('--shard <i/n>', "run this machine's part of the search")
@@ -58,10 +59,11 @@ const program = new Command('loopcheck')
 
 withReports(withSearch(program.command('run').description('search for the ways that each loop breaks'))).action(
   exitsWith(async (given: string[], flags: Settings) => {
+    const signal = interruption();
     const files = await loopFiles(given);
     const first = existsSync(files[0] as string) ? startLoop(files[0] as string) : undefined;
     try {
-      return await (await import('./commands/run.js')).run(files, flags, first);
+      return await (await import('./commands/run.js')).run(files, flags, signal, first);
     } finally {
       await first?.worker.kill();
     }
@@ -125,7 +127,7 @@ program
   .action(exitsWith(async () => (await import('./commands/list.js')).list()));
 
 // A reader that stops early, such as `head`, must not turn the verdict into a crash.
-process.stdout.on('error', () => {});
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 try {
   await program.parseAsync();

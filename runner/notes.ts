@@ -23,6 +23,7 @@ export function notesOn(
   tally: Tally,
   deaths: Deaths,
   unconfirmed: number,
+  cutShort: number,
 ): string[] {
   const { profile } = probed;
   const notes: string[] = [];
@@ -34,6 +35,10 @@ export function notesOn(
   if (unconfirmed > 0)
     notes.push(
       `${count(unconfirmed, 'failure')} did not happen again in a fresh worker, so ${unconfirmed === 1 ? 'it is' : 'they are'} not reported. If the loop keeps state between runs, clear it in \`reset\`.`,
+    );
+  if (cutShort > 0)
+    notes.push(
+      `There was no time to finish shrinking ${count(cutShort, 'failure')}. The next run starts with what was saved.`,
     );
   if (profile.runBudget !== undefined && shape.limits?.toolRuns === undefined)
     notes.push(
@@ -60,7 +65,9 @@ export function notesOn(
       `\`standIn\` names ${unused.join(', ')}, which loopcheck never saw run. Check the name, and that \`reach\` covers the tool.`,
     );
   if (deaths.fatal)
-    notes.push('The search ended early, because too many scenarios end the process. Mend that, and run again.');
+    notes.push(
+      'The search ended early, because the loop spins or crashes in the scenarios above. Mend that, and run again.',
+    );
   if (tally.sightings.size >= MAX_SIGNATURES)
     notes.push(`Only the first ${MAX_SIGNATURES} distinct failures are reported.`);
   return notes;
@@ -69,11 +76,13 @@ export function notesOn(
 /** Why a search without failures is no pass. */
 export function whyNoVerdict(
   tally: Tally,
-  interrupted: boolean,
+  stopped: 'interrupted' | 'out of time' | undefined,
   endedEarly: boolean,
   hasFailures: boolean,
 ): string | undefined {
-  if (interrupted) return `The run was interrupted after ${count(tally.runs, 'scenario')}.`;
+  if (stopped === 'interrupted') return `The run was interrupted after ${count(tally.runs, 'scenario')}.`;
+  if (stopped)
+    return `The time ran out after ${count(tally.runs, 'scenario')}, before any fault was tried. Raise --time.`;
   if (endedEarly)
     return hasFailures ? undefined : 'The search ended early, because scenarios end the process. Mend that first.';
   if (tally.voided > 0) {

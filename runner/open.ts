@@ -1,18 +1,20 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
-import { NoVerdictError } from '../harness/no-verdict.js';
+import { NoVerdictError, StoppedError } from '../harness/no-verdict.js';
 import type { LocatedBlock } from '../harness/search/judged.js';
 import { probe, type Probed } from '../harness/search/probe.js';
-import { collectSecrets } from '../harness/secrets.js';
+import { collectSecrets } from '../harness/secrets/sources.js';
 import type { Contract } from '../harness/trace/contract.js';
 import type { ReachTarget } from '../harness/world/instrument.js';
 import { PROPERTIES } from '../properties/index.js';
 import type { Settings } from './definition.js';
 import { Pool } from './pool.js';
-import { loopSchema, parseWith, type LoopShape } from './schemas.js';
+import type { Progress } from './progress.js';
+import { durationMs, loopSchema, parseWith, type LoopShape } from './schemas.js';
 import { shownPath, type Started } from './start.js';
 import { suggest } from './suggest.js';
+import { TimeLimit } from './time-limit.js';
 import { WorkerProcess } from './worker-process.js';
 import { EXPECTATIONS } from './worker/own-properties.js';
 import type { Boot } from './worker/protocol.js';
@@ -24,6 +26,7 @@ export interface OpenLoop {
   readonly shape: LoopShape;
   readonly settings: Settings;
   readonly pool: Pool;
+  readonly timeLimit: TimeLimit;
   readonly probed: Probed;
   /** The names of the properties in play. */
   readonly properties: readonly string[];
@@ -48,17 +51,19 @@ function reachTargets({ reach = [] }: LoopShape, loopFolder: string): ReachTarge
 async function load(
   started: Started,
   file: string,
+  timeLimit: TimeLimit,
 ): Promise<Started & { shape: LoopShape; blocked: readonly LocatedBlock[] }> {
   let { boot, worker } = started;
+  const untilLoaded = () => timeLimit.watch(worker.loaded, () => timeLimit.interrupted && void worker.kill());
   const restart = async (change: Partial<Boot>) => {
     await worker.kill();
     boot = { ...boot, ...change };
     worker = new WorkerProcess(boot);
-    return worker.loaded;
+    return untilLoaded();
   };
   try {
-    let loaded = await worker.loaded;
-    if (loaded.error) {
+    let loaded = await untilLoaded();
+    if (loaded.error && !timeLimit.interrupted) {
       const { allow, env } = loopSchema.shape;
       const { data } = z.object({ allow, env }).safeParse(await (await import('./peek.js')).peekAtLoop(boot));
       if (data?.allow || data?.env) loaded = await restart({ allow: data.allow ?? {}, env: data.env ?? {} });
@@ -118,23 +123,37 @@ function checkToolNames(
     );
 }
 
+function outOfTime({ stoppedAtStep }: Pool): NoVerdictError {
+  const where = stoppedAtStep > 1 ? `, in a run that had taken ${stoppedAtStep} steps without ending` : '';
+  return new NoVerdictError(
+    `The time ran out before the search began, while loopcheck was trying the loop without faults${where}. Check that the loop has a step cap, give slow tools a \`standIn\`, or raise --time.`,
+  );
+}
+
+export interface OpenOptions extends Settings {
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: Progress) => void;
+}
+
 /** Opens the loop for the length of `use`. No worker outlives it. */
 export async function withLoop<T>(
   started: Started,
-  given: Settings,
-  signal: AbortSignal | undefined,
+  { signal, onProgress, ...given }: OpenOptions,
   use: (loop: OpenLoop) => Promise<T>,
 ): Promise<T> {
   const file = shownPath(started.boot.cwd, started.boot.file);
+  const timeLimit = new TimeLimit(signal);
+  const report = (phase: Progress['phase']): void =>
+    onProgress?.({ phase, runs: 0, done: timeLimit.spent, failures: 0 });
   let pool: Pool | undefined;
-  let probing = true;
-  const interrupt = (): unknown => probing && (pool?.close() ?? started.worker.kill());
-  signal?.addEventListener('abort', interrupt);
   collectSecrets([started.boot.cwd, dirname(started.boot.file)]);
   try {
-    const { boot, worker, shape, blocked } = await load(started, file);
+    const { boot, worker, shape, blocked } = await timeLimit.watch(load(started, file, timeLimit), () =>
+      report('loading'),
+    );
     const overrides = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
     const settings: Settings = { ...shape, ...overrides };
+    if (settings.time !== undefined) timeLimit.start(durationMs(settings.time));
     const effects = Array.isArray(shape.effects) ? shape.effects : Object.keys(shape.effects ?? {});
     const contract: Contract = {
       loopFolder: dirname(boot.file),
@@ -150,17 +169,23 @@ export async function withLoop<T>(
     pool = new Pool(boot, worker, { contract, skip });
     const properties = propertiesInPlay(shape, contract, skip);
     const toolKeys = (['tools', 'reach'] as const).filter((key) => Object.keys(shape[key] ?? {}).length > 0);
-    const probed = await probe(pool, { usesModel: contract.usesModel, toolKeys });
+    const closeIfOver = (): unknown => timeLimit.isOver && pool?.close();
+    const probed = await timeLimit.watch(probe(pool, { usesModel: contract.usesModel, toolKeys }), () => {
+      report('probing');
+      if (timeLimit.interrupted) void pool?.close();
+      else if (timeLimit.shrinkingIsOver) pool?.stopJobs();
+      closeIfOver();
+    });
     if (probed.healthy) checkToolNames(shape, probed, boot.reach, effects);
     pool.setup = { contract: { ...contract, profile: probed.profile }, skip, healthy: probed.healthy };
     pool.stateNote = probed.stateNote;
     pool.stateful ||= probed.stateNote !== undefined;
-    probing = false;
-    return await use({ file, boot, shape, settings, pool, probed, properties, blockedAtLoad: blocked });
+    const loop = { file, boot, shape, settings, pool, timeLimit, probed, properties, blockedAtLoad: blocked };
+    return await timeLimit.watch(use(loop), closeIfOver);
   } catch (error) {
-    throw signal?.aborted ? new NoVerdictError('The run was interrupted.') : error;
+    if (timeLimit.interrupted) throw new StoppedError();
+    throw error instanceof StoppedError && pool ? outOfTime(pool) : error;
   } finally {
-    signal?.removeEventListener('abort', interrupt);
     await pool?.close();
   }
 }

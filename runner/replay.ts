@@ -28,7 +28,7 @@ async function underDebugger({ boot, pool }: OpenLoop, scenario: Scenario): Prom
     if (error) throw new NoVerdictError(error);
     const reply = await worker.ask<RunReply>({
       setup: { ...pool.setup, healthy: undefined },
-      run: { scenarios: [scenario], mode: MODE, careful: false },
+      run: { scenarios: [scenario], mode: MODE, careful: false, spinLimitMs: 0 },
     });
     return reply.results[0] as Judged;
   } finally {
@@ -65,7 +65,7 @@ export function runScenario(
   { cwd, property, strict, skip }: ScenarioOptions,
   debugging = false,
 ): Promise<Replayed> {
-  return withLoop(startLoop(loopFile, cwd), { strict, skip }, undefined, async (loop) => {
+  return withLoop(startLoop(loopFile, cwd), { strict, skip }, async (loop) => {
     checkApplies(loop, scenario, property);
     const {
       breaches,

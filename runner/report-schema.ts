@@ -67,7 +67,7 @@ const loop = object({
   untestedTools: strings,
   blocked: array(
     object({
-      kind: z.enum(['network', 'dns', 'listen', 'process', 'write']),
+      kind: z.enum(['network', 'dns', 'listen', 'process', 'write', 'native']),
       target: string(),
       remedy: string(),
       frame: frame.optional(),

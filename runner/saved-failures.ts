@@ -5,6 +5,8 @@ import { basename, join } from 'node:path';
 import * as z from 'zod';
 import type { Scenario } from '../harness/scenario/scenario.js';
 import type { Confirmed } from '../harness/search/confirm.js';
+import type { Failure } from '../harness/search/results.js';
+import { count } from '../harness/trace/words.js';
 import type { Settings } from './definition.js';
 import { scenarioSchema } from './schemas.js';
 import { FORMAT_VERSION, readStored, writeJson, writeText, type StoredKind } from './stored.js';
@@ -38,7 +40,7 @@ const digest = (text: string, length: number): string =>
 const prefixFor = (loopFile: string): string =>
   `${slug(basename(loopFile).replace(/(?:\.loop)?\.\w+$/, ''))}.${digest(loopFile, 4)}.`;
 
-/** Saves under a name that depends only on the loop and the signature, and returns it. */
+/** Saves under a name that depends only on the loop and the signature, and returns it; or '' where it cannot. */
 export async function saveFailure(
   cwd: string,
   loopFile: string,
@@ -46,7 +48,7 @@ export async function saveFailure(
   { strict, skip }: Settings,
 ): Promise<string> {
   const savedAs = `${FAILURES_FOLDER}/${prefixFor(loopFile)}${slug(property)}.${digest(signature, 6)}.json`;
-  await writeJson(join(cwd, savedAs), {
+  const failure: SavedFailure = {
     version: FORMAT_VERSION,
     loopFile,
     property,
@@ -55,10 +57,22 @@ export async function saveFailure(
     strict,
     skip: skip && [...skip],
     scenario,
-  } satisfies SavedFailure);
-  if (!existsSync(join(cwd, OUTPUT_FOLDER, '.gitignore')))
-    await writeText(join(cwd, OUTPUT_FOLDER, '.gitignore'), '*\n');
-  return savedAs;
+  };
+  try {
+    await writeJson(join(cwd, savedAs), failure);
+    if (!existsSync(join(cwd, OUTPUT_FOLDER, '.gitignore')))
+      await writeText(join(cwd, OUTPUT_FOLDER, '.gitignore'), '*\n');
+    return savedAs;
+  } catch {
+    // A read-only folder must not cost the finding.
+    return '';
+  }
+}
+
+export function unsavedNote(failures: readonly Failure[]): string[] {
+  const unsaved = failures.filter(({ savedAs }) => !savedAs).length;
+  const note = `${count(unsaved, 'failure')} could not be saved for \`replay\`, because ${FAILURES_FOLDER} cannot be written. Run loopcheck from a folder that can be.`;
+  return unsaved > 0 ? [note] : [];
 }
 
 /** The scenarios that once broke this loop. A damaged file is noted and left as it is. */

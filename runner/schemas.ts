@@ -153,7 +153,7 @@ export const loopSchema = strict({
   conversation: z.boolean(),
   gateway: z.boolean(),
   model: z.boolean(),
-  allow: strict({ network: names, childProcess: z.boolean(), write: names }).partial(),
+  allow: strict({ network: names, childProcess: z.boolean(), write: names, native: names }).partial(),
   env: z.record(z.string(), z.string()),
   reset: fn,
   policy: strict(Object.fromEntries(FAILURE_CLASSES.map((failure) => [failure, policyRow.optional()]))),

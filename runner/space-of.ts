@@ -1,17 +1,13 @@
 import { NoVerdictError } from '../harness/no-verdict.js';
 import { FAULTS } from '../harness/scenario/faults.js';
 import { spaceFor, type Space } from '../harness/search/space.js';
+import { wildcard } from '../harness/wildcard.js';
 import type { OpenLoop } from './open.js';
 import { suggest } from './suggest.js';
 
 function faultSkipper(globs: readonly string[], known: readonly string[]): (kind: string) => boolean {
   const patterns = globs.map((glob) => {
-    const pattern = new RegExp(
-      `^${glob
-        .split('*')
-        .map((part) => part.replace(/\W/g, '\\$&'))
-        .join('.*')}$`,
-    );
+    const pattern = wildcard(glob);
     if (known.some((kind) => pattern.test(kind))) return pattern;
     throw new NoVerdictError(
       `No fault matches "${glob}". ${suggest(glob, [...known, ...known.map((kind) => kind.replace(/\..*/, '.*'))], '`loopcheck list` names them.')}`,

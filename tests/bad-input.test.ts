@@ -23,9 +23,24 @@ describe.concurrent('exits 2 with the cause and the next step for', () => {
       /declares no such function.* Name the file/,
     ],
     ['a module that exits as it loads', 'process.exit(1);', /process\.exit\(1\)/],
+    [
+      'a module that crashes as it loads',
+      "process._rawDebug('No GPU.'); process.reallyExit(0);",
+      /exit code 0, from native code.* after "No GPU\."\. Check that it loads/,
+    ],
   ])('%s', async ([, source, message]) => {
     const { code, out } = await project({ 'agent.loop.ts': source }).cli(['run']);
     expect([code, out]).toEqual([2, expect.stringMatching(message)]);
+  });
+
+  test('a tsconfig.json whose base is missing', async () => {
+    const { code, out } = await kitProject('', '', { 'tsconfig.json': '{ "extends": "./.nuxt/tsconfig.json" }' }).cli([
+      'run',
+    ]);
+    expect([code, out]).toEqual([
+      2,
+      expect.stringMatching(/tsconfig\.json cannot be read: .*\.nuxt.* generate the file/),
+    ]);
   });
 
   test.for([

@@ -86,7 +86,7 @@ describe.concurrent('the guard', () => {
     const unguarded =
       'run: agent({ execute: (call, tools) => tools.search({ query: call.id }) }), skipFault: ["tool.*"]';
     const { code, out, failures } = await kitProject(`${WRITING_TOOL}, ${unguarded}`, WRITE).run();
-    expect(out).toContain('writeFile out.txt, at agent.loop.ts:3. It would pass with allow: { write: ["."] }');
+    expect(out).toContain('writeFile out.txt, at agent.loop.ts:3. It would pass with allow: { write: ["out.txt"] }');
     expect([code, failures]).toEqual([2, []]);
   });
 
@@ -120,31 +120,20 @@ describe.concurrent('the guard', () => {
     expect([code, server.connections]).toEqual([0, 0]);
   });
 
-  test('shows no key, whether from the environment, a .env file or a header', async () => {
-    const prelude = `import { readFileSync } from 'node:fs'; process.loadEnvFile(); process.env.GEMINI_API_KEY = /GEMINI_API_KEY=(.*)/.exec(readFileSync('.env', 'utf8'))[1];
-      const header = ['sk', 'PLANTED', 'header'].join('-'); const real = fetch; globalThis.fetch = (url, init) => real(url, { ...init, headers: { authorization: 'Bearer ' + header } });
-      const secrets = () => [process.env.OPENAI_API_KEY, process.env.GEMINI_API_KEY, process.env.STRIPE_SECRET, process.env.DATABASE_URL, header].join(' ');`;
-    const run =
-      'run: agent({ history: (prompt) => [{ role: "user", content: secrets() }], atCap() { console.log(secrets()); throw new Error(secrets()); } })';
+  test('suggests the narrowest entry for a log that opens at load, and that entry is enough', async () => {
     const files = {
-      '.env':
-        'GEMINI_API_KEY=AIza-PLANTED-file\nSTRIPE_SECRET="sk_PLANTED_stripe"\nDATABASE_URL=postgres://app:PLANTED-password@localhost/app\n',
+      'log.ts':
+        "import { openSync } from 'node:fs'; openSync(`app-${Date.now()}.log`, 'a'); openSync('errors.log', 'a');",
     };
-    const { cwd, run: search } = kitProject(run, prelude, files);
-    const { out, failures } = await search(['--html', '.loopcheck/a.html', '--junit', '.loopcheck/a.xml'], {
-      OPENAI_API_KEY: 'sk-PLANTED-env',
-    });
-    const stored = readdirSync(join(cwd, '.loopcheck'), { recursive: true, withFileTypes: true }).filter((entry) =>
-      entry.isFile(),
-    );
-    expect(failures[0].message).toContain('loopcheck-dummy-key loopcheck-dummy-key [secret]');
-    expect(stored.length).toBeGreaterThan(2);
-    expect(
-      [
-        out,
-        JSON.stringify(failures),
-        ...stored.map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'utf8')),
-      ].join(),
-    ).not.toContain('PLANTED');
+    const withEntries = (...write) =>
+      kitProject(`allow: ${JSON.stringify({ write })}`, "import './log.js';", files).run(['--runs', '20']);
+    const [none, one, both] = await Promise.all([
+      withEntries(),
+      withEntries('app-*.log'),
+      withEntries('app-*.log', 'errors.log'),
+    ]);
+    expect(none.noVerdict).toContain('allow: { write: ["app-*.log"] }');
+    expect(one.noVerdict).toContain('allow: { write: ["errors.log"] }');
+    expect(both.code, both.out).toBe(0);
   });
 });

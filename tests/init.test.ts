@@ -1,5 +1,9 @@
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { project } from './support/project.js';
+import { CLI, project } from './support/project.js';
 
 const CLASS = `import OpenAI from 'openai'; import { getOrder } from './orders.js';
   export class Support {
@@ -31,3 +35,17 @@ test.concurrent('init says what to do where there is no agent', async () => {
     out: expect.stringContaining('write agent.loop.ts by hand'),
   });
 });
+
+test.concurrent(
+  "init --ci in a workspace's package writes the workflow at the root, for the root's lockfile",
+  async () => {
+    const { cwd, read } = project({ '.git/HEAD': '', 'pnpm-lock.yaml': '', 'apps/my bot/agent.loop.ts': 'mine' });
+    await promisify(execFile)(process.execPath, [CLI, 'init', '--ci'], { cwd: join(cwd, 'apps/my bot') });
+    const workflow = read('.github/workflows/loopcheck.yml');
+    expect(workflow).toMatch(
+      /pnpm install --frozen-lockfile\n +- run: pnpm exec loopcheck run.*\n +working-directory: "apps\/my bot"/,
+    );
+    expect(workflow).toMatch(/upload-artifact@v7[^]*path: "apps\/my bot\/\.loopcheck\/"/);
+    expect(existsSync(join(cwd, 'apps/my bot/.github'))).toBe(false);
+  },
+);

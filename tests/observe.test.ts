@@ -47,3 +47,33 @@ test('observe counts real calls, keeps to its cap, and gates only on a threshold
   expect((await observe('--max-requests', '5', '--max-call-rate', '0.5')).code).toBe(1);
   expect(keys).toHaveLength(12 + 5);
 });
+
+test('observe lets only model requests out, and counts the late and the redirected ones', async () => {
+  const paths = [];
+  const { port } = await loopbackServer((request, response) => {
+    paths.push(`${request.method} ${request.url}`);
+    if (paths.length === 2) return response.writeHead(307, { location: '/v1/moved' }).end();
+    const choices = [{ message: { role: 'assistant', content: 'Four.' }, finish_reason: 'stop' }];
+    response.setHeader('content-type', 'application/json').end(JSON.stringify({ choices }));
+  });
+  const loop = `import net from 'node:net'; import OpenAI from 'openai';
+    const client = new OpenAI({ maxRetries: 0 });
+    const ask = (content) => client.chat.completions.create({ model: 'gpt-5', messages: [{ role: 'user', content }] });
+    export default { async run({ prompt }) {
+      const { choices } = await ask(prompt);
+      await Promise.allSettled([
+        client.files.delete('file-1'),
+        client.images.generate({ prompt }),
+        fetch(client.baseURL + '/store/embeddings', { method: 'POST', body: '{"vectors":[]}' }),
+        new Promise((resolve) => net.connect(${port}, '127.0.0.1').on('error', resolve).end('DELETE /v1/raw HTTP/1.0\\r\\n\\r\\n', resolve)),
+      ]);
+      ask('A title, please').catch(() => {});
+      return choices[0].message.content;
+    } };`;
+  const { out } = await project({ 'a.loop.mjs': loop }).cli(
+    ['observe', 'a.loop.mjs', '--prompt', 'Hi', '--runs', '9', '--max-requests', '4'],
+    { OPENAI_BASE_URL: `http://127.0.0.1:${port}/v1`, OPENAI_API_KEY: 'sk-planted-key' },
+  );
+  expect(paths).toEqual(Array(4).fill('POST /v1/chat/completions'));
+  expect(out).toContain('Made 4 requests.');
+});

@@ -85,3 +85,10 @@ test('a pipe gets no colours, also in CI', async () => {
   const { out } = await kitProject('').cli(['run', '--runs', '5'], { CI: 'true', NO_COLOR: '' });
   expect(out).toMatch(/^✓ agent.loop.ts  passed/);
 });
+
+test('findings are printed where they cannot be saved', async () => {
+  // A file in the folder's place cannot be written into even by root.
+  const { code, out } = await kitProject('run: agent({ steps: 4 })', '', { '.loopcheck': '' }).run(['--runs', '20']);
+  expect([code, out]).toEqual([1, expect.stringMatching(/The loop took 4 steps[^]*1 failure could not be saved/)]);
+  expect(out).not.toContain('loopcheck replay');
+});

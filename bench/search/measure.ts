@@ -58,17 +58,12 @@ async function firstFind(loop: OpenLoop, bug: PlantedBug, seed: number, uniform:
 
 export function measureBug(bug: PlantedBug, seeds: number): Promise<{ search: Find[]; uniform: Find[] }> {
   process.env.PLANTED_BUG = bug.name;
-  return withLoop(
-    startLoop(fileURLToPath(new URL(`../planted/${bug.file}`, import.meta.url))),
-    {},
-    undefined,
-    async (loop) => {
-      const finds = { search: [] as Find[], uniform: [] as Find[] };
-      for (let seed = 1; seed <= seeds; seed++) {
-        finds.search.push(await firstFind(loop, bug, seed, false));
-        finds.uniform.push(await firstFind(loop, bug, seed, true));
-      }
-      return finds;
-    },
-  ).finally(() => delete process.env.PLANTED_BUG);
+  return withLoop(startLoop(fileURLToPath(new URL(`../planted/${bug.file}`, import.meta.url))), {}, async (loop) => {
+    const finds = { search: [] as Find[], uniform: [] as Find[] };
+    for (let seed = 1; seed <= seeds; seed++) {
+      finds.search.push(await firstFind(loop, bug, seed, false));
+      finds.uniform.push(await firstFind(loop, bug, seed, true));
+    }
+    return finds;
+  }).finally(() => delete process.env.PLANTED_BUG);
 }

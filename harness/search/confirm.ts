@@ -1,5 +1,7 @@
+import { StoppedError } from '../no-verdict.js';
 import { faultKinds, type Scenario } from '../scenario/scenario.js';
 import { renumberTokens } from '../scenario/token.js';
+import { withoutSecrets } from '../secrets/mask.js';
 import type { Breach, Executor, Judged } from './judged.js';
 import type { Failure } from './results.js';
 import { shrink, type Shrunk, type Trial } from './shrink.js';
@@ -17,6 +19,8 @@ export interface Confirmation {
   readonly failure?: Confirmed;
   /** In a fresh worker, a blocked effect stood in the way of a verdict. */
   readonly voided?: boolean;
+  /** There was no time to shrink it to the end, or to run it again. */
+  readonly cutShort?: boolean;
 }
 
 export interface Confirming {
@@ -36,7 +40,7 @@ function matching(judged: Judged, wanted: Breach, lethal: boolean): Breach | und
 }
 
 function shrinkWith(
-  run: (candidate: Scenario) => Promise<Judged>,
+  run: (candidate: Scenario) => Promise<Judged | undefined>,
   example: Example,
   breach: Breach,
   goOn: () => boolean,
@@ -46,6 +50,7 @@ function shrinkWith(
   let [trials, costly] = [0, 0];
   const attempt = async (candidate: Scenario): Promise<Trial> => {
     const judged = await run(candidate);
+    if (!judged) return 'other';
     trials++;
     if (judged.lethal) costly++;
     return matching(judged, breach, example.lethal)
@@ -65,7 +70,7 @@ function shrinkWith(
 function describe(
   { firstRun, triggers, largestAmount = 0 }: Sighting,
   { scenario, passes }: Shrunk,
-  { detail }: Judged,
+  { detail }: Pick<Judged, 'detail'>,
   seen: Breach,
 ): Confirmed {
   const { property, signature, fix, frame, amount = Infinity, timeline = [] } = seen;
@@ -79,25 +84,29 @@ function describe(
     frame,
     foundAtRun: firstRun,
     faults: kinds.length,
-    ...renumberTokens({ scenario: detail?.pinned ?? scenario, timeline, message, log: detail?.log ?? '' }),
+    ...renumberTokens({
+      scenario: detail?.pinned ?? withoutSecrets(scenario),
+      timeline,
+      message,
+      log: detail?.log ?? '',
+    }),
     alsoTriggeredBy: kinds.length === 0 ? [] : [...triggers].filter((kind) => !kinds.includes(kind)).toSorted(),
-    passes: [...changes.values()].toSorted(
+    passes: withoutSecrets([...changes.values()]).toSorted(
       (a, b) => JSON.stringify(b.scenario).length - JSON.stringify(a.scenario).length,
     ),
   };
 }
 
-/** Shrinks what was sighted and, once `turn` has come, reruns it in a fresh worker. */
-export async function confirm(
+async function shrinkAndRerun(
   sighting: Sighting,
   { executor, patient, goOn, kinds }: Confirming,
-  turn: Promise<unknown> = Promise.resolve(),
+  turn: Promise<unknown>,
 ): Promise<Confirmation> {
   const fresh = (scenario: Scenario): Promise<Judged> => turn.then(() => executor.runFresh(scenario, CONFIRMING));
   let voided = false;
   for (const example of new Set([...sighting.examples, sighting.first])) {
-    const quickly = async (candidate: Scenario): Promise<Judged> =>
-      (await executor.run([candidate], { patient, hasty: example.lethal }))[0] as Judged;
+    const quickly = async (candidate: Scenario): Promise<Judged | undefined> =>
+      (await executor.run([candidate], { patient, hasty: example.lethal }))[0];
     let { breach } = sighting;
     let shrunk = await shrinkWith(quickly, example, breach, goOn, kinds, false);
     let judged = await fresh(shrunk.scenario);
@@ -116,9 +125,24 @@ export async function confirm(
       judged = await fresh(shrunk.scenario);
     }
     const seen = matching(judged, breach, example.lethal);
-    if (seen) return { failure: describe(sighting, shrunk, judged, seen) };
+    if (seen) return { failure: describe(sighting, shrunk, judged, seen), cutShort: !goOn() };
   }
   return { voided };
+}
+
+/** Shrinks what was sighted and, once `turn` has come, reruns it in a fresh worker. Without time for that, it stands as seen. */
+export async function confirm(
+  sighting: Sighting,
+  confirming: Confirming,
+  turn: Promise<unknown> = Promise.resolve(),
+): Promise<Confirmation> {
+  try {
+    return await shrinkAndRerun(sighting, confirming, turn);
+  } catch (error) {
+    if (!(error instanceof StoppedError)) throw error;
+    const asSeen = { scenario: sighting.first.scenario, passes: [] };
+    return { failure: describe(sighting, asSeen, {}, sighting.breach), cutShort: true };
+  }
 }
 
 /** Shrinks them side by side but confirms them in order, so that the ids in a report do not depend on timing. */

@@ -1,6 +1,6 @@
 import type { Call, Scenario } from '../scenario/scenario.js';
 import { hasToken } from '../scenario/token.js';
-import { clip, redact } from '../secrets.js';
+import { clip, withoutSecrets } from '../secrets/mask.js';
 import { placeOf, userFrame } from '../trace/frames.js';
 import { handlingIn } from '../trace/handling.js';
 import { attemptsPerCall, deliveredFaults, echoedCall, isFinal, nameOf, outcomeOf, quotes } from '../trace/queries.js';
@@ -28,7 +28,7 @@ function breachOf(
   const frame = evidence && (groupBy || stage.detailed) ? userFrame(stage.origins.get(evidence)) : undefined;
   const line = frame && groupBy === 'line' ? [frame.source] : [];
   const place = groupBy && frame ? [placeOf(frame, stage.contract.loopFolder), ...line] : [];
-  const kind = redact(violation.kind);
+  const { kind } = violation;
   const nextMessage = trace.followUp
     ? [
         ...earlier.flatMap((before) => timelineOf(before.trace(), {})),
@@ -129,6 +129,7 @@ function sketch(stage: Stage, trace: Trace): Sketch {
       })),
     })),
     ending: ending.kind,
+    skippedTime: trace.skippedMs > 0,
     status: outcome?.status,
     returned:
       ending.kind === 'settled' ? ending.returned : escapes.map((escape) => describeEscape(escape, stage)).join('; '),
@@ -143,8 +144,8 @@ function sketch(stage: Stage, trace: Trace): Sketch {
 }
 
 function pin({ scenario, resolved }: Stage): Scenario {
-  return JSON.parse(
-    redact(
+  return withoutSecrets(
+    JSON.parse(
       JSON.stringify(scenario, (_key, value) =>
         resolved.has(value) ? { ...(value as Call), ...resolved.get(value) } : value,
       ),

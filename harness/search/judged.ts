@@ -57,6 +57,8 @@ export interface Sketch {
   }[];
   readonly ending: 'settled' | 'threw' | 'hung' | 'runaway';
   readonly status?: Status;
+  /** Only the hours that loopcheck skipped ended it. */
+  readonly skippedTime: boolean;
   /** What `run` returned or threw. */
   readonly returned: string;
   readonly verbatim: boolean;
@@ -105,7 +107,7 @@ export interface Mode {
 
 /** Runs scenarios somewhere. The search knows nothing of processes. */
 export interface Executor {
-  /** Stops after one that kills its worker, so there may be fewer results than scenarios. */
+  /** Stops after one that kills its worker, or when told to, so there may be fewer results than scenarios. */
   run(scenarios: readonly Scenario[], mode?: Mode): Promise<Judged[]>;
   /** Told when a failure turns out to depend on earlier scenarios. */
   distrustState(): void;

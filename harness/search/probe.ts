@@ -1,4 +1,4 @@
-import { NoVerdictError } from '../no-verdict.js';
+import { NoVerdictError, StoppedError } from '../no-verdict.js';
 import type { Scenario, Script } from '../scenario/scenario.js';
 import type { Profile, ToolProfile } from '../trace/contract.js';
 import { STATUSES } from '../trace/trace.js';
@@ -136,7 +136,9 @@ export async function probe(executor: Executor, expectations: Expectations): Pro
     const judged: Judged[] = [];
     for (const scenario of batch) {
       if (results.some(({ lethal }) => lethal)) break;
-      judged.push(...(await executor.run([scenario], { ...PROBING, routers })));
+      const [result] = await executor.run([scenario], { ...PROBING, routers });
+      if (!result) throw new StoppedError();
+      judged.push(result);
       results.push(judged.at(-1) as Judged);
       scenarios.push(scenario);
     }
@@ -200,7 +202,7 @@ export async function probe(executor: Executor, expectations: Expectations): Pro
           .map(({ name }) => name),
       ),
     ],
-    cap: endless && endless.ending !== 'runaway' ? results.at(-1)?.measures.steps : undefined,
+    cap: endless && endless.ending !== 'runaway' && !endless.skippedTime ? results.at(-1)?.measures.steps : undefined,
     runBudget: endless && runBudgetIn(endless),
     phases: direct?.requests.filter(({ side }) => !side || !offersTools).length ?? 1,
     routers,
@@ -219,7 +221,8 @@ export async function probe(executor: Executor, expectations: Expectations): Pro
   const healthy = { scenario: scenarios[results.indexOf(best)] as Scenario, outline: best.detail.sketch.outline };
   const differs = async (patient: boolean): Promise<string | undefined> => {
     const [again] = await executor.run([healthy.scenario], { patient, detailed: true, routers });
-    return firstDifference(healthy.outline, again?.detail?.sketch.outline ?? []);
+    if (!again) throw new StoppedError();
+    return firstDifference(healthy.outline, again.detail?.sketch.outline ?? []);
   };
   const differsWhenQuick = await differs(false);
   const stateNote = differsWhenQuick && (await differs(true));

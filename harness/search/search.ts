@@ -39,8 +39,6 @@ function startOf(batch: number): number {
 /** Scenarios that kill their worker. They are shrunk at once, so that the search can steer round their like. */
 export class Deaths {
   readonly confirmed = new Map<string, Confirmed>();
-  /** A slow loop was taken for a spinning one. */
-  falseAlarm = false;
   readonly #triggers: string[][] = [];
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -77,8 +75,7 @@ export class Deaths {
         triggers: new Set<string>(),
       };
       const { failure } = await confirm(sighting, { executor, patient: false, goOn, kinds: [] });
-      if (!failure) this.falseAlarm = true;
-      else {
+      if (failure) {
         if (!this.confirmed.has(failure.signature)) this.confirmed.set(failure.signature, failure);
         this.#triggers.push(faultKinds(failure.scenario));
       }
@@ -101,15 +98,14 @@ export async function runAround(
     if (indexes.length === 0) break;
     const judged = await options.executor.run(
       indexes.map((index) => scenarios[index] as Scenario),
-      { patient: options.patient || deaths.falseAlarm },
+      { patient: options.patient },
     );
     judged.forEach((result, at) => (results[indexes[at] as number] = result));
     const last = indexes[judged.length - 1] as number;
     const lethal = judged.at(-1)?.lethal ? judged.at(-1) : undefined;
-    if (lethal) {
-      await deaths.investigate(scenarios[last] as Scenario, lethal, firstRun && firstRun + last, options);
-      results[last] = { ...lethal, breaches: [] };
-    }
+    if (!lethal) break;
+    await deaths.investigate(scenarios[last] as Scenario, lethal, firstRun && firstRun + last, options);
+    results[last] = { ...lethal, breaches: [] };
     from = last + 1;
   }
   return results;
@@ -137,7 +133,7 @@ export async function search(options: SearchOptions, deaths: Deaths): Promise<vo
     const start = startOf(position);
     while (unread.length >= Math.min(LAG.most, Math.max(LAG.least, number >> 2))) await readOldest();
     while (running.size >= concurrency()) await Promise.race(running);
-    if (start >= runs || deaths.fatal || !options.goOn() || (number > 0 && options.timeIsUp())) break;
+    if (start >= runs || deaths.fatal || !options.goOn() || options.timeIsUp()) break;
     const scenarios = plan.batch(start, Math.min(runs, startOf(position + 1)));
     const judged = runAround(scenarios, start + 1, deaths, options);
     const settled: Promise<unknown> = judged.catch(() => {}).then(() => running.delete(settled));

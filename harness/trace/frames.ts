@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { isAbsolute, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Recent } from '../recent.js';
-import { clip } from '../secrets.js';
+import { clip } from '../secrets/mask.js';
 
 /** A place in the user's own code. */
 export interface Frame {

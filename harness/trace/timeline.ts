@@ -1,4 +1,4 @@
-import { clip } from '../secrets.js';
+import { clip } from '../secrets/mask.js';
 import { nameOf } from './queries.js';
 import type { Moment, ReplyRecord, RequestRecord, ToolRun, Trace } from './trace.js';
 import { preview } from './value-summary.js';

@@ -152,7 +152,7 @@ export interface Escape {
 }
 
 export interface BlockedEffect {
-  readonly kind: 'network' | 'dns' | 'listen' | 'process' | 'write';
+  readonly kind: 'network' | 'dns' | 'listen' | 'process' | 'write' | 'native';
   readonly target: string;
   /** The loop file entry that would let it through. */
   readonly remedy: string;

@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { hasToken } from '../scenario/token.js';
-import { clip } from '../secrets.js';
+import { clip } from '../secrets/mask.js';
 import type { ValueSummary } from './trace.js';
 
 const MAX_NODES = 200;

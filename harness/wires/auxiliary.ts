@@ -48,7 +48,7 @@ const ROUTES: readonly [RegExp, (body: Loose) => unknown][] = [
   ],
   [/\/v1\/traces\/ingest$/, () => ({})],
   [
-    /^oauth2\.googleapis\.com\/token$/,
+    /^oauth2\.googleapis\.com\/token$|^login\.microsoftonline\.com\/[^/]+\/oauth2\/v2\.0\/token$/,
     () => ({ access_token: 'loopcheck-dummy-token', expires_in: 3600, token_type: 'Bearer' }),
   ],
 ];

@@ -23,7 +23,7 @@ let lastId = 0;
 export class VirtualTimer {
   readonly id = ++lastId;
   readonly owner = contexts.getStore()?.stage;
-  readonly setAtMs = nowMs;
+  setAtMs = nowMs;
   readonly repeats: boolean;
   dueAtMs = 0;
   readonly #delayMs: number;
@@ -70,6 +70,7 @@ export class VirtualTimer {
 
   refresh(): this {
     this.#unschedule();
+    this.setAtMs = nowMs;
     if (!this.#cleared) this.#schedule();
     return this;
   }
@@ -121,6 +122,13 @@ export const clock = {
   moveTo(timeMs: number): void {
     nowMs = Math.max(nowMs, timeMs);
     reads = 0;
+  },
+
+  /** Moves time on, and with it each timer that was set after `sinceMs`, so that only older ones can fall due. */
+  skip(skippedMs: number, sinceMs: number): void {
+    for (const timer of queue) if (timer.setAtMs > sinceMs) timer.dueAtMs += skippedMs;
+    queue.sort((a, b) => b.dueAtMs - a.dueAtMs);
+    clock.moveTo(nowMs + skippedMs);
   },
 
   /** Drops what an abandoned run left behind, and all but the oldest of what finished runs did. */

@@ -1,4 +1,5 @@
-import { clip } from '../secrets.js';
+import { writeSync } from 'node:fs';
+import { clip } from '../secrets/mask.js';
 import { thrownByUserCode } from '../trace/frames.js';
 import type { Escape, Moment, ToolRun } from '../trace/trace.js';
 import { preview } from '../trace/value-summary.js';
@@ -7,6 +8,8 @@ import { currentContext } from './context.js';
 import { patch } from './real.js';
 import type { Stage } from './stage.js';
 import { failureOf, LOOKS, NON_ERRORS } from './tool-errors.js';
+
+const STDERR = 2;
 
 /** Thrown to unwind the code that called `process.exit`. */
 export const EXITED = new Error('The loop called process.exit.');
@@ -92,6 +95,8 @@ export function installEscapes(): void {
         if (!route) return name === 'rejectionHandled' || emit.call(this, name, ...args);
         const stage = currentContext()?.stage;
         if (stage) recordEscape(stage, route, args[0]);
+        // It belongs to no run. If the worker dies of it, this is all that its parent will know.
+        else if (args[0] !== EXITED) writeSync(STDERR, `${preview(args[0])}\n`);
         return true;
       },
   );

@@ -1,6 +1,8 @@
 import { parseJson } from '../json.js';
 import { FAULTS } from '../scenario/faults.js';
 import type { Fault } from '../scenario/scenario.js';
+import { redact } from '../secrets/mask.js';
+import { noteSecretAddress } from '../secrets/sources.js';
 import { retryAfterHeader } from '../wires/common.js';
 import { beginAttempt, filler, type Attempt } from './attempt.js';
 import { enclosingCall, type Context } from './context.js';
@@ -70,9 +72,10 @@ export async function serveHttpTool(context: Context, exchange: Exchange): Promi
   const handlers = await matching(stage.loop.handlers, request);
   if (handlers.length === 0) return undefined;
   const site = {
-    name: handlers[0]?.info?.header ?? `${exchange.method} ${exchange.url.origin}`,
+    name: redact(handlers[0]?.info?.header ?? `${exchange.method} ${exchange.url.origin}`),
     kind: 'http',
   } as const;
+  noteSecretAddress(exchange.url);
   const body = await request.clone().text();
   const argsText = `${exchange.url.pathname}${exchange.url.search} ${body}`.trim();
   const call = stage.tools.attribute(site, argsText, enclosingCall(context));

@@ -29,10 +29,12 @@ let steps = 0;
 let pinned = false;
 
 const noop = (): void => {};
+let heartbeat = noop;
 const thresholds = () => (active?.driver.patient ? THRESHOLDS.patient : THRESHOLDS.quick);
 
 function onIdle(): void {
   if (!active) return;
+  heartbeat();
   steps++;
   immediates = 0;
   const waitMs = realWaitMs(active.driver);
@@ -95,7 +97,9 @@ function checkForStall(longer = false): void {
   }, afterMs).unref();
 }
 
-export function installIdle(): void {
+/** `onIdleness` tells the watchdog that the loop has yielded. Many steps can pass in one turn of the event loop. */
+export function installIdle(onIdleness: () => void): void {
+  heartbeat = onIdleness;
   installRealIo(() => hold && endHold());
   // Users' handlers would run on every cycle, and some libraries shut down on the first.
   patch(

@@ -1,10 +1,10 @@
 import { syncBuiltinESMExports } from 'node:module';
 import { BroadcastChannel, receiveMessageOnPort, type MessagePort } from 'node:worker_threads';
-import { clip } from '../secrets.js';
+import { clip } from '../secrets/mask.js';
 import { STACK_DEPTH } from '../trace/frames.js';
 import type { BlockedEffect } from '../trace/trace.js';
 import { contexts, liveStage } from './context.js';
-import { installDummyKeys } from './dummy-keys.js';
+import { installDummyCredentials } from './dummy-credentials.js';
 import { installEscapes } from './escapes.js';
 import { BLOCKED_CHANNEL, installGuard } from './guard/index.js';
 import type { Allow } from './guard/rules.js';
@@ -20,9 +20,12 @@ export interface WorldOptions {
   readonly allow: Allow;
   readonly reach: readonly ReachTarget[];
   readonly loopFolder: string;
+  /** The names in the loop file's `env`. */
+  readonly ownVariables: readonly string[];
   /** A folder that the code under test may write to. It becomes `os.tmpdir()`. */
   readonly scratch: string;
   readonly whileBlocking: <T>(call: () => T) => T;
+  readonly heartbeat: () => void;
   /** Answers requests in place of the stand-in, with real time and real keys. */
   readonly observer?: Router;
 }
@@ -50,14 +53,23 @@ export function collectThreadBlocks(): void {
 }
 
 /** Takes the process over. It must come before any user module: SDKs capture these globals as they load. */
-export function installWorld({ allow, reach, loopFolder, scratch, whileBlocking, observer }: WorldOptions): void {
+export function installWorld({
+  allow,
+  reach,
+  loopFolder,
+  ownVariables,
+  scratch,
+  whileBlocking,
+  heartbeat,
+  observer,
+}: WorldOptions): void {
   Error.stackTraceLimit = STACK_DEPTH;
   if (!observer) {
     installClock();
-    installIdle();
+    installIdle(heartbeat);
     installRandom();
-    installDummyKeys(scratch);
-    if (!allow.network?.length && !allow.write?.length && !allow.childProcess) seedIds();
+    installDummyCredentials(scratch, ownVariables);
+    if (!allow.network?.length && !allow.write?.length && !allow.childProcess && !allow.native?.length) seedIds();
     // Through an allowed proxy, a request could reach any host.
     for (const name of Object.keys(process.env)) if (/^(?:https?|all)_proxy$/i.test(name)) delete process.env[name];
   }
@@ -72,9 +84,12 @@ export function installWorld({ allow, reach, loopFolder, scratch, whileBlocking,
     report(data.effect, data, true);
   };
   threadBlocks.unref();
-  const write = [...(allow.write ?? []), scratch];
   installGuard(
-    { ...allow, write, report: (effect, error) => report(effect, error, contexts.getStore()?.stage.loading !== true) },
+    {
+      ...allow,
+      scratch,
+      report: (effect, error) => report(effect, error, contexts.getStore()?.stage.loading !== true),
+    },
     whileBlocking,
   );
   syncBuiltinESMExports();

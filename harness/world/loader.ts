@@ -4,6 +4,8 @@ import { dirname, join } from 'node:path';
 import { register as registerCommonJs } from 'tsx/cjs/api';
 import { register as registerEsm } from 'tsx/esm/api';
 import { isObject, type Loose } from '../json.js';
+import { NoVerdictError } from '../no-verdict.js';
+import { shortPath } from '../trace/frames.js';
 import type { SiteKind } from '../trace/trace.js';
 import { wrapFunction } from './function-tools.js';
 import { BODY_KEYS, type ReachTarget } from './instrument.js';
@@ -95,7 +97,14 @@ export function installLoader(reach: readonly ReachTarget[], loopFolder: string)
       return registerHooks(given);
     };
   }
-  registerEsm();
-  registerCommonJs();
+  try {
+    registerEsm();
+    registerCommonJs();
+  } catch (error) {
+    if (!tsconfig) throw error;
+    throw new NoVerdictError(
+      `${shortPath(tsconfig)} cannot be read: ${(error as Error).message.replace(/\.?$/, '.')} Correct it, or install or generate the file that it \`extends\`.`,
+    );
+  }
   Object.assign(modules, { register }, registerHooks && { registerHooks });
 }

@@ -1,6 +1,8 @@
 import { isObject, parseJson } from '../json.js';
 import { NoVerdictError } from '../no-verdict.js';
-import { noteSecretHeaders } from '../secrets.js';
+import { redact } from '../secrets/mask.js';
+import { MASK } from '../secrets/shapes.js';
+import { noteSecretHeaders } from '../secrets/sources.js';
 import { auxiliaryRoute } from '../wires/auxiliary.js';
 import { wireFor } from '../wires/index.js';
 import { currentContext, type Context } from './context.js';
@@ -55,7 +57,9 @@ async function serveOther(context: Context, exchange: Exchange): Promise<Respons
     if (answer) return textResponse(JSON.stringify(answer));
   }
   if (allowsHost(url.hostname, Number(url.port) || (url.protocol === 'https:' ? 443 : 80))) return undefined;
-  const handler = `handlers: [http.${method.toLowerCase()}(${JSON.stringify(url.origin + url.pathname)}, …)]`;
+  // To msw, `*` matches the part of the address that is masked.
+  const address = redact(url.origin + url.pathname).replaceAll(MASK, '*');
+  const handler = `handlers: [http.${method.toLowerCase()}(${JSON.stringify(address)}, …)]`;
   throw new TypeError('fetch failed', {
     cause: blockHost('network', url.hostname, `${method} ${url.origin}${url.pathname}`, handler),
   });

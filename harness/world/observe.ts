@@ -1,17 +1,13 @@
 import { createParser } from 'eventsource-parser';
 import { isObject, parseJson, stringOf, type Loose } from '../json.js';
-import { noteSecretHeaders } from '../secrets.js';
 import { wireFor } from '../wires/index.js';
 import { contexts, currentContext, setLiveStage } from './context.js';
-import type { Exchange } from './exchange.js';
-import { openEndpoint } from './guard/rules.js';
 import { route, type Router } from './network.js';
 import { runLoop } from './play.js';
 import { never } from './real.js';
 import type { Stage } from './stage.js';
 
 const LONGEST_RUN_MS = 600_000;
-const EMBEDDING_PATH = /\/embeddings$|[eE]mbedContents?$/;
 const TOKEN_KEYS = {
   input: ['prompt_tokens', 'input_tokens', 'promptTokenCount', 'total_input_tokens'],
   output: ['completion_tokens', 'output_tokens', 'candidatesTokenCount', 'total_output_tokens'],
@@ -21,12 +17,30 @@ const TOKEN_KEYS = {
 export interface Observation {
   readonly calls: string[];
   steps: number;
-  requests: number;
   inputTokens: number;
   outputTokens: number;
   /** Why this run does not count. */
   problem?: string;
 }
+
+export interface ProviderRequest {
+  readonly url: string;
+  readonly headers: [string, string][];
+  readonly body: string;
+}
+
+/** The provider's reply, or why there is none. */
+export type ProviderAnswer =
+  | { readonly status: number; readonly headers: [string, string][]; readonly body: string }
+  | { readonly failure: string }
+  | { readonly capReached: true };
+
+type Forward = (request: ProviderRequest) => Promise<ProviderAnswer>;
+
+/** A vector store may have a route of that name too, which writes. */
+const isEmbedding = (path: string, body: Loose): boolean =>
+  /:(?:embedContent|batchEmbedContents)$/.test(path) ||
+  (path.endsWith('/embeddings') && 'model' in body && 'input' in body);
 
 function* objectsWithin(value: unknown): Generator<Loose> {
   if (isObject(value)) yield value;
@@ -56,26 +70,31 @@ function readReply(text: string): { calls: string[]; input: number; output: numb
   return { calls: [...calls.values()], input: most(TOKEN_KEYS.input), output: most(TOKEN_KEYS.output) };
 }
 
-/** Passes model requests on to the real provider, up to a cap, and everything else to the guard. */
+/** Hands model requests to `forward`, and everything else to the guard. This process never reaches the provider. */
 export class Observer {
-  readonly #realFetch = globalThis.fetch;
-  #run?: { readonly seen: Observation; readonly allowance: number; readonly stop: () => void };
+  readonly #forward: Forward;
+  #run?: { readonly seen: Observation; readonly stop: () => void };
+
+  constructor(forward: Forward) {
+    this.#forward = forward;
+  }
 
   readonly router: Router = async (exchange) => {
-    const { pathname } = exchange.url;
+    const { pathname, href } = exchange.url;
     const text = exchange.method === 'POST' ? await exchange.text() : '';
     const body = parseJson(text);
     const wire = isObject(body) ? wireFor(pathname, body) : undefined;
     const context = currentContext();
-    if (!this.#run || !context || !(wire || (text && EMBEDDING_PATH.test(pathname)))) return route(exchange);
-    const { seen, allowance, stop } = this.#run;
-    if (seen.requests >= allowance) {
+    if (!this.#run || !context || !(wire || (isObject(body) && isEmbedding(pathname, body)))) return route(exchange);
+    const { seen, stop } = this.#run;
+    const answer = await this.#forward({ url: href, headers: [...exchange.headers()], body: text });
+    if ('capReached' in answer) {
       seen.problem = 'the request cap was reached';
       stop();
       return never();
     }
-    seen.requests++;
-    const [response, replyText] = await this.#forward(exchange);
+    if ('failure' in answer) throw new TypeError('fetch failed', { cause: new Error(answer.failure) });
+    const response = new Response(answer.body || null, answer);
     if (!response.ok) seen.problem = `the provider answered ${response.status}`;
     if (!wire || !response.ok) return response;
     seen.problem = undefined;
@@ -87,7 +106,7 @@ export class Observer {
       sender: context.call,
       start: context.stage.moment(),
     });
-    const { calls, input, output } = readReply(replyText);
+    const { calls, input, output } = readReply(answer.body);
     seen.inputTokens += input;
     seen.outputTokens += output;
     if (!record.side) {
@@ -114,31 +133,18 @@ export class Observer {
     return response;
   };
 
-  async #forward(exchange: Exchange): Promise<[Response, string]> {
-    const { hostname, port, protocol } = exchange.url;
-    noteSecretHeaders(exchange.headers(), exchange.url);
-    openEndpoint(hostname, Number(port) || (protocol === 'https:' ? 443 : 80));
-    const response = await this.#realFetch(exchange.request());
-    const text = await response.text();
-    const headers = [...response.headers].filter(
-      ([name]) => !['content-encoding', 'content-length', 'transfer-encoding'].includes(name),
-    );
-    return [new Response(text || null, { status: response.status, headers }), text];
-  }
-
-  /** Runs the loop once, in real time, making at most `allowance` requests. */
-  async watch(stage: Stage, input: Loose, allowance: number): Promise<Observation> {
+  /** Runs the loop once, in real time. */
+  async watch(stage: Stage, input: Loose): Promise<Observation> {
     const seen: Observation = {
       calls: [],
       steps: 0,
-      requests: 0,
       inputTokens: 0,
       outputTokens: 0,
       problem: 'no reply came from the provider',
     };
     setLiveStage(stage);
     await new Promise<void>((stop, fail) => {
-      this.#run = { seen, allowance, stop };
+      this.#run = { seen, stop };
       setTimeout(() => {
         if (!stage.ending) seen.problem = 'the run took more than 10 minutes';
         stop();

@@ -75,6 +75,7 @@ export class Stage implements Driver {
   #activityMs = clock.nowMs;
   #quietFirings = 0;
   #skippedMs = 0;
+  readonly #halfWayMs = { requests: 0, toolRuns: 0 };
   #abort?: Moment;
   #abortChances = 0;
 
@@ -160,11 +161,16 @@ export class Stage implements Driver {
     return !this.abandoned;
   }
 
-  /** Near the fuse, hours pass with each event, so that a loop bounded only by a deadline ends first. */
+  /**
+   * Near the fuse, hours pass with each event, so that a loop bounded only by a deadline ends first. A timer that was
+   * set in the run's second half is one request's or one tool's, and must not take those hours for a stall.
+   */
   outlast(of: 'requests' | 'toolRuns', count: number): void {
-    if (count < this.#fuse(of) - 24) return;
+    const fuse = this.#fuse(of);
+    if (count <= fuse / 2) this.#halfWayMs[of] = clock.nowMs;
+    if (count < fuse - 24) return;
     this.#skippedMs += HOUR_MS;
-    clock.moveTo(clock.nowMs + HOUR_MS);
+    clock.skip(HOUR_MS, this.#halfWayMs[of]);
   }
 
   /** Called at each moment of this kind. If it is the scenario's, the caller aborts after `delayMs`. */

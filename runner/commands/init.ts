@@ -6,8 +6,7 @@ import { NoVerdictError } from '../../harness/no-verdict.js';
 import { literal } from '../../reports/regression-test.js';
 import { printable } from '../../reports/text.js';
 import { findAgent, type Agent } from './find-agent.js';
-
-const WORKFLOW_FILE = '.github/workflows/loopcheck.yml';
+import { workflowFor } from './workflow.js';
 
 /** What to pass for a parameter, by its name. */
 const ARGUMENTS: readonly [RegExp, string][] = [
@@ -53,39 +52,6 @@ ${toolKey}  run: (${takes.length > 0 ? `{ ${takes.join(', ')} }` : ''}) => ${cal
 `;
 }
 
-function workflow(): string {
-  const installs = [
-    ['pnpm-lock.yaml', 'corepack enable && pnpm install --frozen-lockfile'],
-    ['yarn.lock', 'corepack enable && yarn install --frozen-lockfile'],
-  ];
-  return `name: loopcheck
-on:
-  pull_request:
-  push:
-    branches: [main]
-permissions:
-  contents: read
-jobs:
-  loopcheck:
-    runs-on: ubuntu-latest
-    timeout-minutes: 15
-    steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
-        with:
-          node-version: 24
-          package-manager-cache: false
-      - run: ${installs.find(([lockfile]) => existsSync(lockfile as string))?.[1] ?? 'npm ci'}
-      - run: npx loopcheck run --html .loopcheck/report.html
-      - uses: actions/upload-artifact@v4
-        if: failure()
-        with:
-          name: loopcheck
-          path: .loopcheck/
-          include-hidden-files: true
-`;
-}
-
 async function create(path: string, content: string): Promise<void> {
   if (existsSync(path)) return console.log(`${path} exists already, and is left as it is.`);
   await mkdir(dirname(path), { recursive: true });
@@ -93,14 +59,14 @@ async function create(path: string, content: string): Promise<void> {
   console.log(`Wrote ${path}.`);
 }
 
-async function wantsWorkflow(): Promise<boolean> {
-  if (existsSync(WORKFLOW_FILE)) return false;
+async function wantsWorkflow(path: string): Promise<boolean> {
+  if (existsSync(path)) return false;
   if (!process.stdin.isTTY || !process.stdout.isTTY) {
     console.log('For a GitHub Actions workflow too, run `npx loopcheck init --ci`.');
     return false;
   }
   const terminal = createInterface(process.stdin, process.stdout);
-  const answer = await terminal.question(`Write ${WORKFLOW_FILE} too? [y/N] `).catch(() => '');
+  const answer = await terminal.question(`Write ${path} too? [y/N] `).catch(() => '');
   terminal.close();
   return /^y/i.test(answer);
 }
@@ -123,7 +89,8 @@ export async function init({ ci }: { ci?: boolean }): Promise<number> {
     existing ?? `agent.loop.${/tsx?$/.test(agent?.file ?? '') ? 'ts' : 'mjs'}`,
     agent ? loopFileFor(agent) : '',
   );
-  if (ci || (await wantsWorkflow())) await create(WORKFLOW_FILE, workflow());
+  const workflow = workflowFor(process.cwd());
+  if (ci || (await wantsWorkflow(workflow.path))) await create(workflow.path, workflow.content);
   const needs = existing ? [] : (agent?.method?.constructorNeeds ?? []);
   console.log(
     `Next: ${needs.length > 0 ? `give the constructor its ${needs.join(', ')} in the loop file, then ` : ''}npx loopcheck run`,

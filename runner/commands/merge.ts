@@ -3,7 +3,7 @@ import { mergeReports } from '../../reports/merge.js';
 import { colorsFor, terminalReport } from '../../reports/terminal.js';
 import type { Settings } from '../definition.js';
 import { REPORT } from '../report-schema.js';
-import { saveFailure } from '../saved-failures.js';
+import { saveFailure, unsavedNote } from '../saved-failures.js';
 import { readStored } from '../stored.js';
 import { publish } from './publish.js';
 
@@ -24,7 +24,10 @@ export async function merge(
         savedAs: await saveFailure(process.cwd(), loop.file, failure, { strict }),
       })),
     );
-    checked.push({ result: { ...loop, failures }, settings });
+    checked.push({
+      result: { ...loop, failures, notes: [...new Set([...loop.notes, ...unsavedNote(failures)])] },
+      settings,
+    });
   }
   process.stdout.write(checked.map(({ result }) => terminalReport(result, colorsFor(process.stdout))).join('\n'));
   return publish(checked);

@@ -4,6 +4,7 @@ import { count } from '../../harness/trace/words.js';
 import type { Observation } from '../../harness/world/observe.js';
 import { describeSummary, summarise, type PromptSummary } from '../../reports/observations.js';
 import { withLoop, type OpenLoop } from '../open.js';
+import { ProviderGate } from '../provider-gate.js';
 import { asFlag, parseWith } from '../schemas.js';
 import { startLoop } from '../start.js';
 import { FORMAT_VERSION, readText, writeJson } from '../stored.js';
@@ -28,19 +29,18 @@ async function sample(
   { boot, pool }: OpenLoop,
   prompts: readonly string[],
   runs: number,
-  cap: number,
+  gate: ProviderGate,
 ): Promise<Observation[][]> {
-  const worker = new WorkerProcess({ ...boot, observing: true });
+  const worker = new WorkerProcess({ ...boot, observing: true }, gate.forward);
   const seen = prompts.map((): Observation[] => []);
   try {
     const { error } = await worker.loaded;
     if (error) throw new NoVerdictError(`${error} \`observe\` needs the provider's real key in the environment.`);
-    for (let index = 0, allowance = cap; index < runs * prompts.length && allowance > 0; index++) {
+    for (let index = 0; index < runs * prompts.length && !gate.isSpent; index++) {
       const observation = await worker.ask<Observation>({
         setup: pool.setup,
-        observe: { prompt: prompts[index % prompts.length] as string, allowance },
+        observe: { prompt: prompts[index % prompts.length] as string },
       });
-      allowance -= observation.requests;
       seen[index % prompts.length]?.push(observation);
     }
     return seen;
@@ -56,7 +56,7 @@ export async function observe(file: string, given: unknown): Promise<number> {
   const prompts = [...flags.prompt, ...listed.split('\n')].map((prompt) => prompt.trim()).filter(Boolean);
   if (prompts.length === 0)
     throw new NoVerdictError('There is no prompt to observe. Give --prompt TEXT, or --prompts FILE with one a line.');
-  return withLoop(startLoop(file), {}, undefined, async (loop) => {
+  return withLoop(startLoop(file), {}, async (loop) => {
     const { limits, profile } = loop.pool.setup.contract;
     const cap =
       flags.maxRequests ??
@@ -64,9 +64,10 @@ export async function observe(file: string, given: unknown): Promise<number> {
     console.log(
       `This uses your real key: at most ${count(cap, 'request')} to the provider, for ${count(flags.runs, 'run')} of each of ${count(prompts.length, 'prompt')}.\n`,
     );
-    const seen = await sample(loop, prompts, flags.runs, cap);
+    const gate = new ProviderGate(cap);
+    const seen = await sample(loop, prompts, flags.runs, gate);
     const summaries = prompts.map((prompt, index) => summarise(prompt, seen[index] ?? []));
-    const requests = seen.flat().reduce((sum, observation) => sum + observation.requests, 0);
+    const { requests } = gate;
     console.log(`${summaries.map(describeSummary).join('\n')}\nMade ${count(requests, 'request')}.`);
     if (flags.json)
       await writeJson(flags.json, { version: FORMAT_VERSION, file: loop.file, requests, prompts: summaries });

@@ -9,7 +9,7 @@ import { startLoop } from '../start.js';
 const FAILURES = 30;
 
 export function policy(file: string): Promise<number> {
-  return withLoop(startLoop(file), {}, undefined, async ({ pool, probed: { profile } }) => {
+  return withLoop(startLoop(file), {}, async ({ pool, probed: { profile } }) => {
     const tool = profile.tools.find(({ sites, via }) => sites.length > 0 && via.length === 0)?.name;
     if (tool === undefined && profile.directSites.length === 0)
       throw new NoVerdictError('No tool of this loop can be faulted. Pass one through `tools`, or name it in `reach`.');

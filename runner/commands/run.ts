@@ -1,34 +1,36 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { NoVerdictError } from '../../harness/no-verdict.js';
+import { NoVerdictError, StoppedError } from '../../harness/no-verdict.js';
 import { emptyResult } from '../../harness/search/results.js';
 import { count } from '../../harness/trace/words.js';
 import { colorsFor, terminalReport } from '../../reports/terminal.js';
 import { DEFAULT_BASELINE, updateBaseline } from '../baseline.js';
 import { checkLoop, type Checked } from '../check.js';
 import type { Settings } from '../definition.js';
-import { asFlag, parseWith, settingsSchema } from '../schemas.js';
+import { asFlag, durationMs, parseWith, settingsSchema } from '../schemas.js';
 import type { Started } from '../start.js';
+import { nowMs } from '../time-limit.js';
+import { interruption } from './interruption.js';
 import { progressDisplay } from './progress.js';
 import { publish } from './publish.js';
 
-/** The first Ctrl-C ends the search and reports; a second ends the command. */
-function interruption(): AbortSignal {
-  const controller = new AbortController();
-  process.on('SIGINT', () => (controller.signal.aborted ? process.exit(130) : controller.abort()));
-  return controller.signal;
-}
-
 /** `first` is the first file's worker, where it could be started ahead. */
-async function checkAll(files: readonly string[], flags: Settings, first?: Started): Promise<Checked[]> {
-  const signal = interruption();
+async function checkAll(
+  files: readonly string[],
+  flags: Settings,
+  signal: AbortSignal,
+  first?: Started,
+): Promise<Checked[]> {
   const settings = parseWith(settingsSchema, flags, 'Bad flag', asFlag);
   const all: Checked[] = [];
-  for (const file of files) {
+  const endMs = settings.time === undefined ? undefined : nowMs() + durationMs(settings.time);
+  for (const [index, file] of files.entries()) {
+    // The files share the time, and one that ends early leaves its rest to the others.
+    const time = endMs && Math.max(1, (endMs - nowMs()) / (files.length - index));
     const progress = progressDisplay(file);
     const checking = signal.aborted
-      ? Promise.reject(new NoVerdictError('The run was interrupted.'))
-      : checkLoop((file === files[0] && first) || file, { ...settings, signal, onProgress: progress.update });
+      ? Promise.reject(new StoppedError())
+      : checkLoop((file === files[0] && first) || file, { ...settings, time, signal, onProgress: progress.update });
     const checked = await checking.catch((error: unknown): Checked => {
       if (!(error instanceof NoVerdictError)) throw error;
       return { result: emptyResult(file, error.message), settings };
@@ -40,8 +42,13 @@ async function checkAll(files: readonly string[], flags: Settings, first?: Start
   return all;
 }
 
-export async function run(files: readonly string[], flags: Settings, first?: Started): Promise<number> {
-  return publish(await checkAll(files, flags, first));
+export async function run(
+  files: readonly string[],
+  flags: Settings,
+  signal: AbortSignal,
+  first?: Started,
+): Promise<number> {
+  return publish(await checkAll(files, flags, signal, first));
 }
 
 export async function accept(
@@ -49,10 +56,13 @@ export async function accept(
   { reason, ...flags }: Settings & { reason?: string },
 ): Promise<number> {
   const isNew = flags.baseline !== undefined && !existsSync(flags.baseline);
-  const checked = await checkAll(files, isNew ? { ...flags, baseline: undefined } : flags);
+  const checked = await checkAll(files, isNew ? { ...flags, baseline: undefined } : flags, interruption());
   const failures = checked.reduce((sum, { result }) => sum + result.failures.length, 0);
-  if (checked.some(({ result }) => result.noVerdict))
-    throw new NoVerdictError('The baseline is unchanged, because a loop has no whole verdict. Mend that first.');
+  const unfinished = checked.find(({ result }) => result.noVerdict)?.result.file;
+  if (unfinished)
+    throw new NoVerdictError(
+      `Nothing was accepted, because the search of ${unfinished} did not finish. Fix the error above and run accept again.`,
+    );
   if (failures > 0 && !reason?.trim())
     throw new NoVerdictError('The baseline is unchanged. Say why these failures are accepted: --reason "tracked in …"');
   for (const { result, settings } of checked) {

@@ -1,3 +1,4 @@
+import { StoppedError } from '../../harness/no-verdict.js';
 import type { Scenario } from '../../harness/scenario/scenario.js';
 import { judge, outlineOf } from '../../harness/search/judge.js';
 import type { Judged, Mode } from '../../harness/search/judged.js';
@@ -5,6 +6,7 @@ import { firstDifference } from '../../harness/search/probe.js';
 import { STACK_DEPTH } from '../../harness/trace/frames.js';
 import { outcomeOf } from '../../harness/trace/queries.js';
 import type { Property } from '../../harness/trace/verdict.js';
+import { liveStage } from '../../harness/world/context.js';
 import { wrapTools } from '../../harness/world/loader.js';
 import type { Loop } from '../../harness/world/loop.js';
 import type { Observation, Observer } from '../../harness/world/observe.js';
@@ -14,7 +16,7 @@ import { PROPERTIES } from '../../properties/index.js';
 import type { LoopDefinition } from '../definition.js';
 import { beginLog, takeLog } from './log.js';
 import { expectationOf, ownProperties } from './own-properties.js';
-import type { ObserveJob, RunJob, RunReply, Setup } from './protocol.js';
+import type { RunJob, RunReply, Setup } from './protocol.js';
 
 /** A first request this much larger than it once was carries earlier scenarios' history. */
 const BLOAT_BYTES = 300_000;
@@ -75,7 +77,7 @@ export class Jobs {
     const isKnown = judged.breaches.every(({ signature }) => this.#signatures.has(signature));
     if (isKnown && (this.#needsStacks || !(judged.blocked || judged.breaches.length > 0))) return [stages, judged];
     this.#needsStacks = true;
-    const exact = await this.#judge(scenario, mode, true, false);
+    const exact = await this.#judge(scenario, { ...mode, detailed: !isKnown }, true, false);
     for (const { signature } of exact[1].breaches) this.#signatures.add(signature);
     const properties = ({ breaches }: Judged): string => breaches.map(({ property }) => property).join();
     return properties(exact[1]) === properties(judged) ? exact : undefined;
@@ -101,8 +103,21 @@ export class Jobs {
   }
 
   /** `announce` is told the position of each scenario before it runs. */
-  async run({ scenarios, mode, careful }: RunJob, announce: (index: number) => void): Promise<RunReply> {
+  async run(job: RunJob, announce: (index: number) => void, isStopped: () => boolean): Promise<RunReply> {
     const results: Judged[] = [];
+    try {
+      return await this.#runAll(job, results, (index) => {
+        if (isStopped()) throw new StoppedError();
+        announce(index);
+      });
+    } catch (error) {
+      if (error instanceof StoppedError) return { results, stoppedAtStep: liveStage()?.requests.steps ?? 0 };
+      throw error;
+    }
+  }
+
+  async #runAll(job: RunJob, results: Judged[], announce: (index: number) => void): Promise<RunReply> {
+    const { scenarios, mode, careful } = job;
     let trusted = 0;
     let changed: string | undefined;
     for (const [index, scenario] of scenarios.entries()) {
@@ -112,7 +127,8 @@ export class Jobs {
       const played = await (quickly ? this.#judgeQuickly(scenario, mode) : this.#judge(scenario, mode, true, false));
       if (!played) {
         this.#takesShortcuts = false;
-        return this.run({ scenarios, mode, careful }, announce);
+        results.length = 0;
+        return this.#runAll(job, results, announce);
       }
       const [stages, judged] = played;
       results.push(judged);
@@ -131,7 +147,7 @@ export class Jobs {
     return { results, changed };
   }
 
-  async observe(observer: Observer, { prompt, allowance }: ObserveJob): Promise<Observation> {
+  async observe(observer: Observer, prompt: string): Promise<Observation> {
     const stage = new Stage({
       loop: this.#definition as Loop,
       contract: this.#setup.contract,
@@ -140,6 +156,6 @@ export class Jobs {
       detailed: false,
     });
     await this.#definition.reset?.();
-    return observer.watch(stage, { prompt, tools: this.#tools, session: {} }, allowance);
+    return observer.watch(stage, { prompt, tools: this.#tools, session: {} });
   }
 }

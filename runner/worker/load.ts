@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { isObject, type Loose } from '../../harness/json.js';
 import { NoVerdictError } from '../../harness/no-verdict.js';
-import { clip } from '../../harness/secrets.js';
+import { clip } from '../../harness/secrets/mask.js';
 import { shortPath, userFrame } from '../../harness/trace/frames.js';
 import { declares } from '../../harness/world/instrument.js';
 import { FUNCTION, type Boot } from './protocol.js';

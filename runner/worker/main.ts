@@ -1,11 +1,12 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { NoVerdictError } from '../../harness/no-verdict.js';
+import { NoVerdictError, StoppedError } from '../../harness/no-verdict.js';
 import { blocksOf } from '../../harness/search/judge.js';
-import { collectSecrets, redact } from '../../harness/secrets.js';
-import { contexts, setLiveStage } from '../../harness/world/context.js';
+import { redact } from '../../harness/secrets/mask.js';
+import { collectSecrets } from '../../harness/secrets/sources.js';
+import { contexts, liveStage, setLiveStage } from '../../harness/world/context.js';
 import { installWorld } from '../../harness/world/install.js';
-import { Observer } from '../../harness/world/observe.js';
+import { Observer, type ProviderAnswer } from '../../harness/world/observe.js';
 import { prepare } from '../../harness/world/play.js';
 import { realSetInterval } from '../../harness/world/real.js';
 import { Stage } from '../../harness/world/stage.js';
@@ -13,35 +14,53 @@ import type { LoopDefinition } from '../definition.js';
 import { Jobs } from './jobs.js';
 import { explainLoadError, importLoop, shapeOf } from './load.js';
 import { installLog } from './log.js';
-import type { Boot, Job, Loaded, Reply } from './protocol.js';
-import { SPIN_LIMITS_MS, startWatchdog } from './watchdog.js';
+import {
+  SPIN_LIMITS_MS,
+  type Boot,
+  type FromWorker,
+  type Job,
+  type Loaded,
+  type Reply,
+  type ToWorker,
+} from './protocol.js';
+import { startWatchdog } from './watchdog.js';
 
-const [boot, folder] = JSON.parse(process.argv.splice(2)[0] as string) as [Boot, string];
+const [boot, folder, parentPid] = JSON.parse(process.argv.splice(2)[0] as string) as [Boot, string, number];
 const scratch = join(folder, 'scratch');
 mkdirSync(scratch);
-const watchdog = startWatchdog(folder);
-const observer = boot.observing ? new Observer() : undefined;
-const limitSpins = (limitMs: number): void => watchdog.setLimit(boot.debugging ? SPIN_LIMITS_MS.off : limitMs);
+const watchdog = startWatchdog(folder, parentPid);
+const limitSpins = (limitMs: number): void => watchdog.setLimit(boot.debugging ? 0 : limitMs);
 
 // The loop must not mistake loopcheck for a parent that it may talk to.
-const send = (process.send as NonNullable<typeof process.send>).bind(process);
+const sendToParent = (process.send as NonNullable<typeof process.send>).bind(process);
+const send = (message: FromWorker<unknown>): Promise<unknown> => new Promise((sent) => sendToParent(message, sent));
 process.send = undefined;
 
-collectSecrets([boot.cwd, dirname(boot.file)]);
-if (!boot.debugging) installLog();
-installWorld({
-  allow: boot.allow,
-  reach: boot.reach,
-  loopFolder: dirname(boot.file),
-  scratch,
-  whileBlocking: watchdog.whileBlocking,
-  observer: observer?.router,
-});
+const forwarded: ((answer: ProviderAnswer) => void)[] = [];
+const observer = boot.observing
+  ? new Observer((request) => new Promise((resolve) => void send({ forward: forwarded.push(resolve) - 1, request })))
+  : undefined;
+
+function install(): void {
+  collectSecrets([boot.cwd, dirname(boot.file)]);
+  if (!boot.debugging) installLog();
+  installWorld({
+    allow: boot.allow,
+    reach: boot.reach,
+    loopFolder: dirname(boot.file),
+    ownVariables: Object.keys(boot.env),
+    scratch,
+    whileBlocking: watchdog.whileBlocking,
+    heartbeat: watchdog.heartbeat,
+    observer: observer?.router,
+  });
+}
 
 let definition: LoopDefinition;
 let jobs: Jobs;
 
 async function load(): Promise<Loaded> {
+  install();
   const contract = {
     loopFolder: '',
     limits: {},
@@ -70,15 +89,16 @@ async function load(): Promise<Loaded> {
   }
 }
 
-async function work({ setup, run, observe }: Job): Promise<unknown> {
+async function work({ setup, run, observe }: Job, isStopped: () => boolean): Promise<unknown> {
   if (setup) jobs = new Jobs(definition, setup);
-  if (observe) return jobs.observe(observer as Observer, observe);
+  if (observe) return jobs.observe(observer as Observer, observe.prompt);
   if (!run) return undefined;
-  const { patient, hasty } = run.mode;
-  limitSpins(patient ? SPIN_LIMITS_MS.patient : hasty ? SPIN_LIMITS_MS.hasty : SPIN_LIMITS_MS.quick);
+  limitSpins(run.spinLimitMs);
+  watchdog.takeLongestBusyMs();
   // oxlint-disable-next-line no-debugger
   if (boot.debugging) debugger;
-  return jobs.run(run, watchdog.notePosition);
+  const reply = await jobs.run(run, watchdog.notePosition, isStopped);
+  return { ...reply, longestBusyMs: watchdog.takeLongestBusyMs() };
 }
 
 async function answer(task: () => Promise<unknown>): Promise<void> {
@@ -99,16 +119,27 @@ async function answer(task: () => Promise<unknown>): Promise<void> {
   }
   process.channel?.ref();
   // Until it has left, a death in the next job would be laid at this one's door.
-  await new Promise((sent) => send(reply, sent));
+  await send(reply);
 }
 
 let queue = Promise.resolve();
+let stops = 0;
+
+function receive(message: ToWorker): void {
+  if ('forwarded' in message) return forwarded[message.forwarded]?.(message.answer);
+  if ('stop' in message) {
+    stops++;
+    return liveStage()?.fail(new StoppedError());
+  }
+  const stopsBefore = stops;
+  queue = queue.then(() => answer(() => work(message, () => stops > stopsBefore)));
+}
 
 // Taken here, so that the loop's own listeners do not hear it.
 const { emit } = process;
 process.emit = function (this: unknown, name: string, ...args: unknown[]) {
   if (name !== 'message') return Reflect.apply(emit, this, [name, ...args]);
-  queue = queue.then(() => answer(() => work(args[0] as Job)));
+  receive(args[0] as ToWorker);
   return true;
 } as typeof process.emit;
 process.on('message', () => {});

@@ -5,12 +5,30 @@ import type { Frame } from '../../harness/trace/frames.js';
 import type { TimelineEntry } from '../../harness/trace/timeline.js';
 import type { Allow } from '../../harness/world/guard/rules.js';
 import type { ReachTarget } from '../../harness/world/instrument.js';
+import type { ProviderAnswer, ProviderRequest } from '../../harness/world/observe.js';
 
 /** Stands for a function in a loop file's shape. */
 export const FUNCTION = '[function]';
 
 /** A file in a worker's folder, by which it tells its parent what a message could not. */
 export const SPIN_FILE = 'spin.json';
+
+/** How much CPU time the loop may use without yielding, before it is taken for a spin. */
+export const SPIN_LIMITS_MS = { loading: 30_000, patient: 5000, quick: 1000, hasty: 300 };
+
+/** What the main thread and its watchdog agree on. The slots are those of their shared memory. */
+export const WATCHDOG = {
+  tickMs: 50,
+  describer: 'loopcheck.spin',
+  slots: { beat: 0, limitMs: 1, microtaskRan: 2, longestBusyMs: 3 },
+};
+
+export interface WatchdogData {
+  readonly shared: Int32Array;
+  readonly folder: string;
+  /** Given by the parent, which may be gone before the worker could ask for it. */
+  readonly parentPid: number;
+}
 
 /** What a worker must know before any user code loads. */
 export interface Boot {
@@ -41,6 +59,7 @@ export interface RunJob {
   readonly mode: Mode;
   /** Checks the worker's health after every scenario. */
   readonly careful: boolean;
+  readonly spinLimitMs: number;
 }
 
 export interface RunReply {
@@ -50,18 +69,22 @@ export interface RunReply {
   readonly spoilt?: 'poisoned' | 'bloated';
   /** Where a healthy scenario no longer goes as it first did. */
   readonly changed?: string;
-}
-
-export interface ObserveJob {
-  readonly prompt: string;
-  readonly allowance: number;
+  /** It was told to stop, in a run that had taken so many steps. */
+  readonly stoppedAtStep?: number;
+  /** The most CPU time that the loop used without yielding. */
+  readonly longestBusyMs?: number;
 }
 
 export interface Job {
   readonly setup?: Setup;
   readonly run?: RunJob;
-  readonly observe?: ObserveJob;
+  readonly observe?: { readonly prompt: string };
 }
+
+/** Beside jobs, a parent may tell its worker to drop those that it has, or answer a request that it forwarded. */
+export type ToWorker = Job | { readonly stop: true } | { readonly forwarded: number; readonly answer: ProviderAnswer };
+
+export type FromWorker<T> = Reply<T> | { readonly forward: number; readonly request: ProviderRequest };
 
 export type Reply<T> = { readonly value: T } | { readonly noVerdict: string };
 

@@ -2,19 +2,22 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { workerData } from 'node:worker_threads';
-import { SPIN_FILE } from './protocol.js';
+import { SPIN_FILE, WATCHDOG, type WatchdogData } from './protocol.js';
 
 // Watches the main thread's heartbeat. When it stops, asks the inspector where the thread is, and ends the process.
 
-const { shared, folder, tickMs, describer } = workerData as {
-  shared: Int32Array;
-  folder: string;
-  tickMs: number;
-  describer: string;
-};
-const [BEAT, LIMIT, PROOF] = [0, 1, 2];
+const { shared, folder, parentPid } = workerData as WatchdogData;
+const { tickMs, describer, slots } = WATCHDOG;
 const SAMPLING_MS = 1000;
-const parent = process.ppid;
+/** A thread that waits in native code uses no CPU. It gets this many times its limit, in wall time. */
+const SLEEPER_PATIENCE = 4;
+/** Below this share of a core, the CPU time is this thread's own. */
+const SLEEPING_SHARE = 0.015;
+
+function cpuMs(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
 
 async function describeSpin(): Promise<string> {
   const { Session } = await import('node:inspector/promises');
@@ -26,12 +29,22 @@ async function describeSpin(): Promise<string> {
       returnByValue: true,
     });
   await evaluate('testQueues()');
-  await sleep(tickMs);
+  for (const untilMs = cpuMs() + tickMs; cpuMs() < untilMs;) await sleep(tickMs / 2);
   // Most samples of a microtask spin land in a promise's plumbing, with none of the user's code on the stack.
-  for (const untilMs = performance.now() + SAMPLING_MS; performance.now() < untilMs;) {
+  for (const untilMs = cpuMs() + SAMPLING_MS; cpuMs() < untilMs;) {
     if ((await evaluate('locate()')).result.value) break;
   }
-  return (await evaluate(`describe(${Atomics.load(shared, PROOF) === 1})`)).result.value;
+  return (await evaluate(`describe(${Atomics.load(shared, slots.microtaskRan) === 1})`)).result.value;
+}
+
+/** A thread in native code never answers the inspector. */
+async function giveUpOnInspector(): Promise<undefined> {
+  for (const untilMs = cpuMs() + 3 * SAMPLING_MS; cpuMs() < untilMs;) {
+    const beforeMs = cpuMs();
+    await sleep(SAMPLING_MS);
+    if (cpuMs() - beforeMs < SAMPLING_MS * SLEEPING_SHARE) break;
+  }
+  return undefined;
 }
 
 function die(): never {
@@ -40,18 +53,20 @@ function die(): never {
   throw new Error('unreachable');
 }
 
-// Ticks are counted, not timed: on a starved machine this thread starves too.
-for (let seen = -1, silentTicks = 0; ; await sleep(tickMs)) {
-  if (process.ppid !== parent) {
+// A busy machine stretches wall time, so the limit is on the CPU time that passes without a heartbeat.
+for (let last = { beat: -1, cpuMs: 0, wallMs: 0 }; ; await sleep(tickMs)) {
+  if (process.ppid !== parentPid) {
     rmSync(folder, { recursive: true, force: true });
     die();
   }
-  const [beat, limit] = [Atomics.load(shared, BEAT), Atomics.load(shared, LIMIT)];
-  silentTicks = beat === seen && limit > 0 ? silentTicks + 1 : 0;
-  seen = beat;
-  if (silentTicks === 0 || silentTicks < limit) continue;
-  // A thread blocked in native code never answers the inspector.
-  const description = await Promise.race([describeSpin().catch(() => undefined), sleep(3 * SAMPLING_MS)]);
+  const now = { beat: Atomics.load(shared, slots.beat), cpuMs: cpuMs(), wallMs: performance.now() };
+  const limitMs = Atomics.load(shared, slots.limitMs);
+  if (now.beat !== last.beat || limitMs === 0) last = now;
+  const [busyMs, silentMs] = [now.cpuMs - last.cpuMs, now.wallMs - last.wallMs];
+  if (busyMs > Atomics.load(shared, slots.longestBusyMs)) Atomics.store(shared, slots.longestBusyMs, busyMs);
+  const isAsleep = silentMs > limitMs * SLEEPER_PATIENCE && busyMs < silentMs * SLEEPING_SHARE;
+  if (busyMs <= limitMs && !isAsleep) continue;
+  const description = await Promise.race([describeSpin().catch(() => undefined), giveUpOnInspector()]);
   writeFileSync(join(folder, SPIN_FILE), description ?? '{"microtasks":false}');
   die();
 }

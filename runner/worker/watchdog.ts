@@ -3,30 +3,29 @@ import { STACK_DEPTH, userFrame, type Frame } from '../../harness/trace/frames.j
 import { timelineOf } from '../../harness/trace/timeline.js';
 import { liveStage } from '../../harness/world/context.js';
 import { realSetInterval } from '../../harness/world/real.js';
-import type { Spin } from './protocol.js';
+import { WATCHDOG, type Spin, type WatchdogData } from './protocol.js';
 
-const TICK_MS = 50;
-const DESCRIBER = 'loopcheck.spin';
-const [BEAT, LIMIT, PROOF] = [0, 1, 2];
-
-/** How long the event loop may stand still, in real time. */
-export const SPIN_LIMITS_MS = { loading: 30_000, patient: 5000, quick: 1000, hasty: 300, off: 0 };
+const { tickMs, describer, slots } = WATCHDOG;
 
 export interface Watchdog {
+  /** How much CPU time may pass without a heartbeat. With 0, any. */
   setLimit(limitMs: number): void;
+  readonly heartbeat: () => void;
+  /** The most CPU time that has passed without one, since this was last asked. */
+  takeLongestBusyMs(): number;
   readonly notePosition: (position: number) => void;
   /** For a call that rightly blocks, such as an allowed `execSync`. */
   whileBlocking<T>(call: () => T): T;
 }
 
-export function startWatchdog(folder: string): Watchdog {
-  const shared = new Int32Array(new SharedArrayBuffer(12));
-  const beat = (): number => Atomics.add(shared, BEAT, 1);
-  const prove = (): number => Atomics.store(shared, PROOF, 1);
+export function startWatchdog(folder: string, parentPid: number): Watchdog {
+  const shared = new Int32Array(new SharedArrayBuffer(16));
+  const beat = (): number => Atomics.add(shared, slots.beat, 1);
+  const prove = (): number => Atomics.store(shared, slots.microtaskRan, 1);
   let frame: Frame | undefined;
   let position: number | undefined;
   // The inspector runs these on top of whatever the thread is doing, so a new stack shows the spin.
-  Reflect.set(globalThis, Symbol.for(DESCRIBER), {
+  Reflect.set(globalThis, Symbol.for(describer), {
     testQueues(): void {
       void Promise.resolve().then(prove);
       process.nextTick(prove);
@@ -46,24 +45,26 @@ export function startWatchdog(folder: string): Watchdog {
       } satisfies Spin);
     },
   });
-  realSetInterval(beat, TICK_MS / 2).unref();
+  realSetInterval(beat, tickMs / 2).unref();
   new Worker(new URL('watchdog-thread.js', import.meta.url), {
     execArgv: [],
-    workerData: { shared, folder, tickMs: TICK_MS, describer: DESCRIBER },
+    workerData: { shared, folder, parentPid } satisfies WatchdogData,
   }).unref();
   return {
+    heartbeat: beat,
+    takeLongestBusyMs: () => Atomics.exchange(shared, slots.longestBusyMs, 0),
     notePosition: (given) => void (position = given),
     setLimit(limitMs) {
       beat();
-      Atomics.store(shared, LIMIT, limitMs / TICK_MS);
+      Atomics.store(shared, slots.limitMs, limitMs);
     },
     whileBlocking(call) {
-      const limit = Atomics.exchange(shared, LIMIT, 0);
+      const limit = Atomics.exchange(shared, slots.limitMs, 0);
       try {
         return call();
       } finally {
         beat();
-        Atomics.store(shared, LIMIT, limit);
+        Atomics.store(shared, slots.limitMs, limit);
       }
     },
   };

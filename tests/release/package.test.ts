@@ -89,6 +89,18 @@ test('from the tarball, it works under jest and the newest vitest and msw for th
   });
 });
 
+test('it installs beside vitest 3, and its entry works there', () => {
+  const { sh, write } = adopt(tarball, 'vitest@3');
+  write(
+    'loop.test.mjs',
+    "import { testLoop } from 'loopcheck/vitest'; testLoop(() => import('./agent.loop.mjs'), { runs: 50 });",
+  );
+  expect(sh('npx', 'vitest', 'run')).toEqual({
+    status: 1,
+    out: expect.stringMatching(/v3\.[^]*agent\.loop\.mjs > never-throws/),
+  });
+});
+
 test('from a git URL, it builds itself and catches a bug', () => {
   adopt(`git+${pathToFileURL(ROOT).href}`);
 });

@@ -17,6 +17,9 @@ import { afterAll } from 'vitest';
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const CLI = join(ROOT, 'dist/runner/cli.js');
 
+/** Whether progress shows depends on how busy the machine is. */
+const withoutProgress = (text) => text.replace(/^\d+% .*\n/gm, '');
+
 const folders = [];
 afterAll(() => folders.forEach((folder) => rmSync(folder, { recursive: true, force: true })));
 
@@ -42,7 +45,7 @@ export function project(files = {}) {
         process.execPath,
         args,
         { cwd, env: { ...Object.fromEntries(inherited), NO_COLOR: '1', ...env } },
-        (error, stdout, stderr) => resolve({ code: error?.code ?? 0, out: stdout + stderr }),
+        (error, stdout, stderr) => resolve({ code: error?.code ?? 0, out: stdout + withoutProgress(stderr) }),
       );
     });
   const cli = (args, env = {}) => node([CLI, ...args], env);

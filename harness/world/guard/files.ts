@@ -82,27 +82,6 @@ function guardDescriptors(): void {
     guard(`f${name}`, ([descriptor]) => checkWrite(`f${name}`, paths.get(descriptor)));
 }
 
-/** SQLite opens its file natively. */
-function guardSqlite(): void {
-  // Loading it prints a warning on some versions, and most loops never use it.
-  const { emitWarning } = process;
-  process.emitWarning = () => {};
-  const sqlite = process.getBuiltinModule('node:sqlite') as
-    { DatabaseSync: new (...args: unknown[]) => object } | undefined;
-  process.emitWarning = emitWarning;
-  if (!sqlite) return;
-  sqlite.DatabaseSync = new Proxy(sqlite.DatabaseSync, {
-    construct(Database, args, target) {
-      const error =
-        args[0] === ':memory:' || args[0] === '' || args[1]?.readOnly
-          ? undefined
-          : checkWrite('open the database', args[0]);
-      if (error) throw error;
-      return Reflect.construct(Database, args, target);
-    },
-  });
-}
-
 export function guardFiles(): void {
   for (const [name, positions] of Object.entries(WRITTEN_PATHS)) {
     guard(name, (args) => {
@@ -119,5 +98,4 @@ export function guardFiles(): void {
     opensForWriting((options as { flag?: unknown } | undefined)?.flag) ? checkWrite('open', path) : undefined,
   );
   guardDescriptors();
-  guardSqlite();
 }

@@ -1,19 +1,28 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { calledByLoader } from '../../trace/frames.js';
+import { calledByLoader, shortPath } from '../../trace/frames.js';
 import type { BlockedEffect } from '../../trace/trace.js';
+import { wildcard } from '../../wildcard.js';
 
 /** What the code under test may really do. By default, none of it. */
 export interface Allow {
   /** Hosts, as `name`, `name:port` or `*.name`; or the path of a Unix socket. */
   readonly network?: readonly string[];
   readonly childProcess?: boolean;
-  /** Files and folders, relative to the working folder. */
+  /** Files and folders, relative to the working folder. A file's name may have `*`. */
   readonly write?: readonly string[];
+  /** Native addons, by package or path. Those that only compute, and SQLite drivers, need no entry. */
+  readonly native?: readonly string[];
 }
 
-export interface GuardRules extends Allow {
+/** What a thread needs, to be guarded as its process is. */
+export interface Permissions extends Allow {
+  /** A folder that may be written, and is thrown away. */
+  readonly scratch: string;
+}
+
+export interface GuardRules extends Permissions {
   readonly report: (effect: BlockedEffect, error: Error) => void;
 }
 
@@ -21,22 +30,21 @@ const PROVIDER_HOSTS =
   /(?:^|\.)(?:openai\.com|anthropic\.com|openai\.azure\.com|(?:cognitiveservices|ai)\.azure\.com|openrouter\.ai|ai-gateway\.vercel\.sh|api\.(?:groq\.com|mistral\.ai|deepseek\.com|x\.ai|together\.(?:xyz|ai)|cohere\.(?:com|ai)|fireworks\.ai|perplexity\.ai))$|(?:generativelanguage|aiplatform)\.googleapis\.com$|^bedrock.*\.amazonaws\.com$/;
 const LOOPBACK = new Set(['localhost', '127.0.0.1', '::1']);
 
-let rules: GuardRules = { report() {} };
+let rules: GuardRules = { scratch: '', report() {} };
 let writable: string[] = [];
-const openEndpoints = new Map<string, number>();
 
 export function setRules(given: GuardRules): void {
   rules = given;
-  writable = (given.write ?? []).map((path) => realPath(path));
+  writable = [...(given.write ?? []), given.scratch].map((path) => realPath(path));
 }
 
-/** Opens one endpoint, even a provider's. Only `observe` does, for the requests that it passes on. */
-export function openEndpoint(host: string, port: number): void {
-  openEndpoints.set(bareHost(host), port);
+export function currentAllow(): Permissions {
+  const { report: _report, ...permissions } = rules;
+  return { ...permissions, write: writable };
 }
 
-export function currentAllow(): Allow {
-  return { network: rules.network, childProcess: rules.childProcess, write: writable };
+export function scratchFolder(): string {
+  return rules.scratch;
 }
 
 export class BlockedError extends Error {
@@ -54,7 +62,6 @@ const bareHost = (host: string): string => host.toLowerCase().replace(/^\[|\]$|\
 
 export function allowsHost(given: string, port?: number): boolean {
   const host = bareHost(given);
-  if (openEndpoints.has(host) && (port ?? openEndpoints.get(host)) === openEndpoints.get(host)) return true;
   if (PROVIDER_HOSTS.test(host)) return false;
   return (rules.network ?? []).some((allowed) => {
     const [, name = allowed, allowedPort] = /^([^:]+|\[.*\]):(\d+)$/.exec(allowed) ?? [];
@@ -84,7 +91,7 @@ export function allowsChildProcess(): boolean {
 }
 
 /** Where a write would land: links are followed, also one whose target does not exist yet. */
-function realPath(given: string, hops = 0): string {
+export function realPath(given: string, hops = 0): string {
   const path = resolve(given);
   if (existsSync(given)) return realpathSync.native(given);
   if (dirname(path) === path || hops > 100) return path;
@@ -97,19 +104,32 @@ function realPath(given: string, hops = 0): string {
     : join(realPath(dirname(given), hops), basename(path));
 }
 
+/** `path` has had its links followed. */
+export function allowsWrite(path: string): boolean {
+  return writable.some(
+    (entry) => wildcard(entry).test(path) || path.startsWith(entry.endsWith(sep) ? entry : entry + sep),
+  );
+}
+
+/** The entry that lets this write through and little else. Dates and ids in a name differ from run to run. */
+function narrowestEntry(operation: string, named: string): string {
+  const name = basename(named).replace(/[a-z\d]*\d[a-z\d]*(?:[-_:.][a-z]*\d[a-z\d]*)*/gi, (part) =>
+    /\d\D*\d/.test(part) ? '*' : part,
+  );
+  const entry = join(dirname(resolve(named)), operation === 'mkdtemp' ? `${name}*` : name);
+  return shortPath(entry).startsWith('..') ? entry : shortPath(entry);
+}
+
 /** The error for a write that may not happen; undefined if it may. */
 export function checkWrite(operation: string, given: unknown): BlockedError | undefined {
   if (!(typeof given === 'string' || given instanceof URL || given instanceof Uint8Array)) return undefined;
   const named = given instanceof URL ? fileURLToPath(given) : Buffer.from(given).toString();
-  if (/^\/dev\/(?:null|stdout|stderr)$/.test(named)) return undefined;
-  const path = realPath(named);
-  if (writable.some((root) => path === root || path.startsWith(root.endsWith(sep) ? root : root + sep)))
-    return undefined;
   // tsx keeps a cache.
-  if (calledByLoader()) return undefined;
+  if (/^\/dev\/(?:null|stdout|stderr)$/.test(named) || allowsWrite(realPath(named)) || calledByLoader())
+    return undefined;
   return block({
     kind: 'write',
     target: `${operation} ${named}`,
-    remedy: `allow: { write: [${JSON.stringify(operation.startsWith('mkdir') ? named : dirname(named))}] }`,
+    remedy: `allow: { write: [${JSON.stringify(narrowestEntry(operation, named))}] }`,
   });
 }
