@@ -29,7 +29,8 @@ async function describeSpin(): Promise<string> {
       returnByValue: true,
     });
   await evaluate('testQueues()');
-  for (const untilMs = cpuMs() + tickMs; cpuMs() < untilMs;) await sleep(tickMs / 2);
+  // The main thread needs a turn on a core to reach its queues, unless it is asleep.
+  for (let naps = 0, untilMs = cpuMs() + tickMs; naps < 20 && cpuMs() < untilMs; naps++) await sleep(tickMs / 2);
   // Most samples of a microtask spin land in a promise's plumbing, with none of the user's code on the stack.
   for (const untilMs = cpuMs() + SAMPLING_MS; cpuMs() < untilMs;) {
     if ((await evaluate('locate()')).result.value) break;
