@@ -1,4 +1,4 @@
-import { UNKNOWN_TOOLS } from '../harness/scenario/spoil.js';
+import { UNKNOWN_TOOLS } from '../harness/scenario/faults/args-faults.js';
 import { replaceTokens } from '../harness/scenario/token.js';
 import type { Escape, Trace } from '../harness/trace/trace.js';
 import { HELD, violated, type Property } from '../harness/trace/verdict.js';

@@ -2,7 +2,7 @@ import { isObject, parseJson } from '../harness/json.js';
 import { hasToken, tokensIn } from '../harness/scenario/token.js';
 import { echoedCall } from '../harness/trace/queries.js';
 import type { CallRecord, SentResult, ToolRun, Trace } from '../harness/trace/trace.js';
-import { leavesOf } from '../harness/trace/value-summary.js';
+import { leavesOf } from '../harness/hosts/node/value-summary.js';
 import { heldIf, violated, type Property, type Violation } from '../harness/trace/verdict.js';
 
 /** Nothing, or nothing but a label such as "Error:" or "Result:". */

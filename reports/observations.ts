@@ -1,4 +1,4 @@
-import type { Observation } from '../harness/world/observe.js';
+import type { Observation } from '../harness/hosts/node/observe.js';
 import { printable } from './text.js';
 
 const Z_95 = 1.96;

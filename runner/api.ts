@@ -4,9 +4,9 @@ import type { Scenario } from '../harness/scenario/scenario.js';
 import type { LoopResult } from '../harness/search/results.js';
 import { describeFailures } from '../reports/terminal.js';
 import { checkLoop, type CheckOptions, type ScenarioOptions } from './check.js';
-import { writeReports } from './outputs.js';
+import { writeReports } from './stored/outputs.js';
 import { runScenario } from './replay.js';
-import { parseWith, scenarioSchema } from './schemas.js';
+import { parseWith, scenarioSchema } from './loop-file/schemas.js';
 
 const toPath = (file: string | URL): string =>
   file instanceof URL || String(file).startsWith('file:') ? fileURLToPath(String(file)) : file;

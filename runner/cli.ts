@@ -5,8 +5,8 @@ import { NoVerdictError } from '../harness/no-verdict.js';
 import { printable } from '../reports/text.js';
 import { interruption } from './commands/interruption.js';
 import { loopFiles } from './commands/loop-files.js';
-import type { Settings } from './definition.js';
-import { startLoop } from './start.js';
+import type { Settings } from './loop-file/definition.js';
+import { startLoop } from './workers/start.js';
 
 // Each command loads only what it needs, since start-up is much of a short run.
 

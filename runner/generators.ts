@@ -1,2 +1,2 @@
-export { scenarioArbitrary, scheduleArbitrary, turnArbitrary } from '../harness/search/generate.js';
+export { scenarioArbitrary, scheduleArbitrary, turnArbitrary } from '../harness/scenario/arbitraries.js';
 export type { Space } from '../harness/search/space.js';

@@ -4,16 +4,21 @@ import type { CheckOptions, ScenarioOptions } from './check.js';
 
 // Loop files import this module inside the worker, so the engine loads only when it is called.
 
-export { defineLoop } from './definition.js';
+export { defineLoop } from './loop-file/definition.js';
 export { commonPolicy } from '../properties/follows-policy.js';
-export type { Check, FixedScenario, LoopDefinition, RunContext, Settings } from './definition.js';
+export type { Check, FixedScenario, LoopDefinition, RunContext, Settings } from './loop-file/definition.js';
 export type { CheckOptions, ScenarioOptions } from './check.js';
 export type { Abort, Call, Fault, Scenario, Schedule, Turn } from '../harness/scenario/scenario.js';
 export type { Failure, LoopResult, Report } from '../harness/search/results.js';
 export type { Limits, Policy, PolicyRow } from '../harness/trace/contract.js';
 export type { CallRecord, Outcome, RequestRecord, Status, ToolRun, Trace } from '../harness/trace/trace.js';
-export type { AnswerRequest, ToolFailure } from '../harness/world/loop.js';
-export type { ModelCall, ModelInput, ModelMessage, ModelOutput } from '../harness/world/neutral-model.js';
+export type { AnswerRequest, ToolFailure } from '../harness/hosts/node/loop.js';
+export type {
+  ModelCall,
+  ModelInput,
+  ModelMessage,
+  ModelOutput,
+} from '../harness/hosts/node/transports/neutral-model.js';
 
 /** Searches for the ways that a loop breaks. Rejects where there is no verdict, so a result with no failures is a pass. */
 export async function check(loopFile: string | URL, options?: CheckOptions): Promise<LoopResult> {

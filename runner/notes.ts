@@ -1,7 +1,7 @@
 import type { Deaths } from '../harness/search/search.js';
 import { MAX_SIGNATURES, type Tally } from '../harness/search/tally.js';
 import { count } from '../harness/trace/words.js';
-import type { OpenLoop } from './open.js';
+import type { OpenLoop } from './loop-file/open.js';
 
 /** Tools that the loop offers, or that the loop file gives, and that no fault can reach. */
 export function untestedTools({ probed: { profile }, shape }: OpenLoop, { coverage }: Tally): string[] {

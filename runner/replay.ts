@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { NoVerdictError } from '../harness/no-verdict.js';
-import { FAULTS } from '../harness/scenario/faults.js';
+import { FAULTS } from '../harness/scenario/faults/index.js';
 import { faultKinds, type Scenario } from '../harness/scenario/scenario.js';
 import type { Judged } from '../harness/search/judged.js';
 import type { Failure } from '../harness/search/results.js';
 import type { TimelineEntry } from '../harness/trace/timeline.js';
 import type { ScenarioOptions } from './check.js';
-import { withLoop, type OpenLoop } from './open.js';
-import type { SavedFailure } from './saved-failures.js';
-import { startLoop } from './start.js';
-import { suggest } from './suggest.js';
-import { WorkerProcess } from './worker-process.js';
+import { withLoop, type OpenLoop } from './loop-file/open.js';
+import type { SavedFailure } from './stored/saved-failures.js';
+import { startLoop } from './workers/start.js';
+import { suggest } from './loop-file/suggest.js';
+import { WorkerProcess } from './workers/worker-process.js';
 import type { RunReply } from './worker/protocol.js';
 
 const MODE = { patient: true, detailed: true };

@@ -8,7 +8,7 @@ import { caveatsOf } from '../reports/summary.js';
 import { describeFailures } from '../reports/terminal.js';
 import { printable } from '../reports/text.js';
 import type { CheckOptions, ScenarioOptions } from './check.js';
-import { startLoop } from './start.js';
+import { startLoop } from './workers/start.js';
 import { importedPath, watchSources } from './vitest-watch.js';
 
 /**
@@ -28,7 +28,7 @@ async function search(file: string, options: CheckOptions): Promise<LoopResult> 
   let started;
   try {
     started = startLoop(file, options.cwd);
-    const [{ checkLoop }, { writeReports }] = await Promise.all([import('./check.js'), import('./outputs.js')]);
+    const [{ checkLoop }, { writeReports }] = await Promise.all([import('./check.js'), import('./stored/outputs.js')]);
     const checked = await checkLoop(started, options);
     await writeReports([checked], options.cwd);
     return checked.result;

@@ -8,17 +8,17 @@ import { NoVerdictError } from '../harness/no-verdict.js';
 import { templatesFor } from '../harness/scenario/arguments.js';
 import { faultKinds } from '../harness/scenario/scenario.js';
 import { fitsSchema } from '../harness/scenario/schema.js';
-import { spoil } from '../harness/scenario/spoil.js';
+import { spoil } from '../harness/scenario/faults/args-faults.js';
 import { valueFor } from '../harness/scenario/values.js';
-import { scenarioArbitrary } from '../harness/search/generate.js';
+import { scenarioArbitrary } from '../harness/scenario/arbitraries.js';
 import { shrink } from '../harness/search/shrink.js';
 import { DEFAULT_SPACE } from '../harness/search/space.js';
 import { sweep } from '../harness/search/sweep.js';
 import { WIRES } from '../harness/wires/index.js';
-import { REPORT } from '../runner/report-schema.js';
-import { SAVED_FAILURE } from '../runner/saved-failures.js';
-import { scenarioSchema } from '../runner/schemas.js';
-import { readStored } from '../runner/stored.js';
+import { REPORT } from '../runner/stored/report-schema.js';
+import { SAVED_FAILURE } from '../runner/stored/saved-failures.js';
+import { scenarioSchema } from '../runner/loop-file/schemas.js';
+import { readStored } from '../runner/stored/stored.js';
 
 fc.configureGlobal({ seed: 1, numRuns: 300 });
 

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { FAULTS } from '../harness/scenario/faults.js';
+import { FAULTS } from '../harness/scenario/faults/index.js';
 import { PROPERTIES } from '../properties/index.js';
-import { loopSchema } from '../runner/schemas.js';
+import { loopSchema } from '../runner/loop-file/schemas.js';
 import { blocksOf, follow, page } from './support/manual.js';
 import { kitProject, ROOT } from './support/project.js';
 

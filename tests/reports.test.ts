@@ -4,7 +4,7 @@ import { Validator } from '@cfworker/json-schema';
 import { XMLParser, XMLValidator } from 'fast-xml-parser';
 import { parse } from 'parse5';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { reportJsonSchema } from '../runner/report-schema.js';
+import { reportJsonSchema } from '../runner/stored/report-schema.js';
 import { kitProject, project, ROOT } from './support/project.js';
 
 const HOSTILE =

@@ -3,9 +3,9 @@ import { confirmAll } from '../../dist/harness/search/confirm.js';
 import { Plan } from '../../dist/harness/search/plan.js';
 import { Deaths, search } from '../../dist/harness/search/search.js';
 import { Tally } from '../../dist/harness/search/tally.js';
-import { withLoop, type OpenLoop } from '../../dist/runner/open.js';
-import { spaceOf } from '../../dist/runner/space-of.js';
-import { startLoop } from '../../dist/runner/start.js';
+import { withLoop, type OpenLoop } from '../../dist/runner/loop-file/open.js';
+import { spaceOf } from '../../dist/runner/loop-file/space-of.js';
+import { startLoop } from '../../dist/runner/workers/start.js';
 import type { PlantedBug } from '../planted/cases.js';
 import { uniformScenarios } from './uniform.js';
 

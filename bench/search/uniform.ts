@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { specOf, type Slot } from '../../dist/harness/scenario/faults.js';
+import { specOf, type Slot } from '../../dist/harness/scenario/faults/index.js';
 import { ABORT_POINTS, STYLES, type Fault, type Scenario } from '../../dist/harness/scenario/scenario.js';
-import { DELAYS_MS, RETRY_AFTERS_MS } from '../../dist/harness/search/generate.js';
+import { DELAYS_MS, RETRY_AFTERS_MS } from '../../dist/harness/scenario/arbitraries.js';
 import { kindsIn, type Space } from '../../dist/harness/search/space.js';
 
 /** Present one time in four. At one in two, most runs would die on their first request. */

@@ -1,5 +1,5 @@
 import type { Scenario } from '../scenario/scenario.js';
-import type { Frame } from '../trace/frames.js';
+import type { Frame } from '../hosts/node/frames.js';
 import type { Handling } from '../trace/handling.js';
 import type { TimelineEntry } from '../trace/timeline.js';
 import type { BlockedEffect, SiteKind, Status } from '../trace/trace.js';

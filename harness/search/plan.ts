@@ -1,7 +1,7 @@
 import { Random, type Arbitrary } from 'fast-check';
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
 import { faultKinds, type Scenario } from '../scenario/scenario.js';
-import { drawer } from './generate.js';
+import { drawer } from '../scenario/arbitraries.js';
 import type { Judged } from './judged.js';
 import type { Space } from './space.js';
 import { sweep } from './sweep.js';

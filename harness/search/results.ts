@@ -1,6 +1,6 @@
 import type { Scenario } from '../scenario/scenario.js';
 import type { Limits } from '../trace/contract.js';
-import type { Frame } from '../trace/frames.js';
+import type { Frame } from '../hosts/node/frames.js';
 import type { TimelineEntry } from '../trace/timeline.js';
 import type { LocatedBlock, Measures } from './judged.js';
 import type { NearestPass } from './shrink.js';

@@ -1,6 +1,6 @@
-import { specOf } from '../scenario/faults.js';
+import { specOf } from '../scenario/faults/index.js';
 import { faultKinds, type Fault, type Scenario } from '../scenario/scenario.js';
-import { simpler, type Step } from './simpler.js';
+import { simpler, type Step } from '../scenario/simpler.js';
 import { formsIn } from './sweep.js';
 
 const PLAINEST = ['tool.error', 'model.server-error'];

@@ -1,4 +1,4 @@
-import { FAULTS, specOf, type Slot } from '../scenario/faults.js';
+import { FAULTS, specOf, type Slot } from '../scenario/faults/index.js';
 import type { Contract, Profile } from '../trace/contract.js';
 
 const MAX_PHASES = 6;

@@ -1,4 +1,4 @@
-import { specOf, type Slot } from '../scenario/faults.js';
+import { specOf, type Slot } from '../scenario/faults/index.js';
 import {
   ABORT_POINTS,
   STYLES,

@@ -1,4 +1,4 @@
-import type { FailureClass } from '../scenario/faults.js';
+import type { FailureClass } from '../scenario/faults/index.js';
 import type { Status } from './trace.js';
 
 /** An absent limit is measured and printed instead of enforced. */

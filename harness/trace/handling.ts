@@ -1,4 +1,4 @@
-import { specOf, type FailureClass } from '../scenario/faults.js';
+import { specOf, type FailureClass } from '../scenario/faults/index.js';
 import type { FinalAction } from './contract.js';
 import { outcomeOf } from './queries.js';
 import type { ToolRun, Trace } from './trace.js';

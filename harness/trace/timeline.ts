@@ -1,7 +1,7 @@
 import { clip } from '../secrets/mask.js';
 import { nameOf } from './queries.js';
 import type { Moment, ReplyRecord, RequestRecord, ToolRun, Trace } from './trace.js';
-import { preview } from './value-summary.js';
+import { preview } from '../hosts/node/value-summary.js';
 import { duration } from './words.js';
 
 const SHOWN_TEXT = 70;

@@ -1,4 +1,4 @@
-import { specOf } from '../../harness/scenario/faults.js';
+import { specOf } from '../../harness/scenario/faults/index.js';
 import type { Fault } from '../../harness/scenario/scenario.js';
 import { nameOf, toolRetries } from '../../harness/trace/queries.js';
 import type { RequestRecord, ToolRun, Trace } from '../../harness/trace/trace.js';

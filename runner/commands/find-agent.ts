@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import type { Function as FunctionNode, Node } from '@babel/types';
-import { nameOf, parseSource, type Syntax } from '../../harness/world/syntax.js';
+import { nameOf, parseSource, type Syntax } from '../../harness/hosts/node/loader/syntax.js';
 import { projectFiles } from './loop-files.js';
 
 const MAX_SOURCE_BYTES = 500_000;

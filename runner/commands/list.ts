@@ -1,4 +1,4 @@
-import { FAULTS } from '../../harness/scenario/faults.js';
+import { FAULTS } from '../../harness/scenario/faults/index.js';
 import { PROPERTIES } from '../../properties/index.js';
 
 export function list(): number {

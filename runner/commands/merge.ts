@@ -1,10 +1,10 @@
 import { PROPERTIES } from '../../properties/index.js';
 import { mergeReports } from '../../reports/merge.js';
 import { colorsFor, terminalReport } from '../../reports/terminal.js';
-import type { Settings } from '../definition.js';
-import { REPORT } from '../report-schema.js';
-import { saveFailure, unsavedNote } from '../saved-failures.js';
-import { readStored } from '../stored.js';
+import type { Settings } from '../loop-file/definition.js';
+import { REPORT } from '../stored/report-schema.js';
+import { saveFailure, unsavedNote } from '../stored/saved-failures.js';
+import { readStored } from '../stored/stored.js';
 import { publish } from './publish.js';
 
 export async function merge(

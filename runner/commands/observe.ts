@@ -1,14 +1,14 @@
 import * as z from 'zod';
 import { NoVerdictError } from '../../harness/no-verdict.js';
 import { count } from '../../harness/trace/words.js';
-import type { Observation } from '../../harness/world/observe.js';
+import type { Observation } from '../../harness/hosts/node/observe.js';
 import { describeSummary, summarise, type PromptSummary } from '../../reports/observations.js';
-import { withLoop, type OpenLoop } from '../open.js';
-import { ProviderGate } from '../provider-gate.js';
-import { asFlag, parseWith } from '../schemas.js';
-import { startLoop } from '../start.js';
-import { FORMAT_VERSION, readText, writeJson } from '../stored.js';
-import { WorkerProcess } from '../worker-process.js';
+import { withLoop, type OpenLoop } from '../loop-file/open.js';
+import { ProviderGate } from '../workers/provider-gate.js';
+import { asFlag, parseWith } from '../loop-file/schemas.js';
+import { startLoop } from '../workers/start.js';
+import { FORMAT_VERSION, readText, writeJson } from '../stored/stored.js';
+import { WorkerProcess } from '../workers/worker-process.js';
 
 const DEFAULT_STEPS = 10;
 

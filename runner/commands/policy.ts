@@ -1,9 +1,9 @@
 import { NoVerdictError } from '../../harness/no-verdict.js';
-import { FAILURE_CLASSES } from '../../harness/scenario/faults.js';
+import { FAILURE_CLASSES } from '../../harness/scenario/faults/index.js';
 import type { Fault, Scenario } from '../../harness/scenario/scenario.js';
 import { observedPolicy } from '../../reports/observed-policy.js';
-import { withLoop } from '../open.js';
-import { startLoop } from '../start.js';
+import { withLoop } from '../loop-file/open.js';
+import { startLoop } from '../workers/start.js';
 
 /** A loop that outlasts this many failures is taken to retry without a cap. */
 const FAILURES = 30;

@@ -2,8 +2,8 @@ import { appendFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { exitCodeOf, type Report } from '../../harness/search/results.js';
 import type { Checked } from '../check.js';
-import { writeReports } from '../outputs.js';
-import { shownPath } from '../start.js';
+import { writeReports } from '../stored/outputs.js';
+import { shownPath } from '../workers/start.js';
 
 /** Writes the report files, tells GitHub where it is listening, and returns the exit code. */
 export async function publish(checked: readonly Checked[]): Promise<number> {

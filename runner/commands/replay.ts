@@ -7,9 +7,9 @@ import { regressionTest } from '../../reports/regression-test.js';
 import { colorsFor, describeFailures, timelineLines } from '../../reports/terminal.js';
 import { printable } from '../../reports/text.js';
 import { loopFileOf, runScenario } from '../replay.js';
-import { SAVED_FAILURE } from '../saved-failures.js';
-import { shownPath } from '../start.js';
-import { readStored } from '../stored.js';
+import { SAVED_FAILURE } from '../stored/saved-failures.js';
+import { shownPath } from '../workers/start.js';
+import { readStored } from '../stored/stored.js';
 
 export async function replay(path: string, { inspect }: { inspect?: boolean }): Promise<number> {
   const saved = await readStored(path, SAVED_FAILURE);

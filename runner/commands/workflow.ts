@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
-import { shownPath } from '../start.js';
+import { shownPath } from '../workers/start.js';
 
 interface PackageManager {
   readonly lockfile: string;

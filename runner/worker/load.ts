@@ -3,8 +3,8 @@ import { pathToFileURL } from 'node:url';
 import { isObject, type Loose } from '../../harness/json.js';
 import { NoVerdictError } from '../../harness/no-verdict.js';
 import { clip } from '../../harness/secrets/mask.js';
-import { shortPath, userFrame } from '../../harness/trace/frames.js';
-import { declares } from '../../harness/world/instrument.js';
+import { shortPath, userFrame } from '../../harness/hosts/node/frames.js';
+import { declares } from '../../harness/hosts/node/loader/instrument.js';
 import { FUNCTION, type Boot } from './protocol.js';
 
 /** Keys whose values are the user's own data, which may not be JSON. Only their own keys are checked. */

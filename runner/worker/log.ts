@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { patch } from '../../harness/world/real.js';
+import { patch } from '../../harness/hosts/node/real.js';
 
 const MAX_LOG = 20_000;
 

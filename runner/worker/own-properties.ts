@@ -1,7 +1,7 @@
 import { NoVerdictError } from '../../harness/no-verdict.js';
 import type { Scenario } from '../../harness/scenario/scenario.js';
 import { HELD, NOT_EXERCISED, violated, type Property } from '../../harness/trace/verdict.js';
-import type { Check, LoopDefinition } from '../definition.js';
+import type { Check, LoopDefinition } from '../loop-file/definition.js';
 
 /** The property that holds a fixed scenario to its `expect`. */
 export const EXPECTATIONS = 'expectations';

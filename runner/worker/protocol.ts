@@ -1,11 +1,11 @@
 import type { Scenario } from '../../harness/scenario/scenario.js';
 import type { Judged, LocatedBlock, Mode } from '../../harness/search/judged.js';
 import type { Contract } from '../../harness/trace/contract.js';
-import type { Frame } from '../../harness/trace/frames.js';
+import type { Frame } from '../../harness/hosts/node/frames.js';
 import type { TimelineEntry } from '../../harness/trace/timeline.js';
-import type { Allow } from '../../harness/world/guard/rules.js';
-import type { ReachTarget } from '../../harness/world/instrument.js';
-import type { ProviderAnswer, ProviderRequest } from '../../harness/world/observe.js';
+import type { Allow } from '../../harness/hosts/node/guard/rules.js';
+import type { ReachTarget } from '../../harness/hosts/node/loader/instrument.js';
+import type { ProviderAnswer, ProviderRequest } from '../../harness/hosts/node/observe.js';
 
 /** Stands for a function in a loop file's shape. */
 export const FUNCTION = '[function]';

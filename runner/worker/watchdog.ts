@@ -1,8 +1,8 @@
 import { Worker } from 'node:worker_threads';
-import { STACK_DEPTH, userFrame, type Frame } from '../../harness/trace/frames.js';
+import { STACK_DEPTH, userFrame, type Frame } from '../../harness/hosts/node/frames.js';
 import { timelineOf } from '../../harness/trace/timeline.js';
-import { liveStage } from '../../harness/world/context.js';
-import { realSetInterval } from '../../harness/world/real.js';
+import { liveStage } from '../../harness/hosts/node/context.js';
+import { realSetInterval } from '../../harness/hosts/node/real.js';
 import { WATCHDOG, type Spin, type WatchdogData } from './protocol.js';
 
 const { tickMs, describer, slots } = WATCHDOG;

@@ -1,0 +1,160 @@
+import { AsyncResource } from 'node:async_hooks';
+import { callingFile, isUserFile } from '../frames.js';
+import { contexts } from '../context.js';
+import { currentAllow } from '../guard/rules.js';
+import type { AnyFunction } from '../real.js';
+
+export const EPOCH_MS = Date.UTC(2027, 0, 1);
+export const HOUR_MS = 3_600_000;
+
+const MAX_DELAY_MS = 2 ** 31 - 1;
+/** Reads of a standing clock after which the reader must be waiting for it to move. */
+const BUSY_READS = 10_000;
+/** Timers that outlive their run and are kept: enough for a lazily started limiter, too few to pile up. */
+const MAX_SURVIVORS = 16;
+
+/** Pending timers, soonest last. Those due together fire in the order that they were set. */
+let queue: VirtualTimer[] = [];
+let nowMs = EPOCH_MS;
+let reads = 0;
+let lastId = 0;
+
+/** Node's `Timeout`, in virtual time. */
+export class VirtualTimer {
+  readonly id = ++lastId;
+  readonly owner = contexts.getStore()?.stage;
+  setAtMs = nowMs;
+  readonly repeats: boolean;
+  dueAtMs = 0;
+  readonly #delayMs: number;
+  readonly #callback: AnyFunction;
+  readonly #args: unknown[];
+  // Without it the callback would run in the context of whatever fires it.
+  readonly #resource = new AsyncResource('Timeout', { requireManualDestroy: true });
+  #referenced = true;
+  #cleared = false;
+
+  constructor(callback: AnyFunction, delayMs: unknown, args: unknown[] = [], repeats = false) {
+    const wanted = Number(delayMs);
+    this.#delayMs = wanted >= 1 && wanted <= MAX_DELAY_MS ? Math.trunc(wanted) : 1;
+    this.#callback = callback;
+    this.#args = args;
+    this.repeats = repeats;
+    if (!this.owner?.abandoned) this.#schedule();
+    if (!this.owner || this.owner.contract.profile || repeats) return;
+    // A database driver's timers are for connecting and idling, and bound no query.
+    if (currentAllow().network?.length && !isUserFile(callingFile())) return;
+    for (let run = contexts.getStore()?.run; run; run = run.inside) {
+      this.owner.timersDueAtMs.set(run, Math.max(this.dueAtMs, this.owner.timersDueAtMs.get(run) ?? 0));
+    }
+  }
+
+  #schedule(): void {
+    this.dueAtMs = nowMs + this.#delayMs;
+    const index = queue.findLastIndex((timer) => timer.dueAtMs > this.dueAtMs) + 1;
+    if (index === queue.length) queue.push(this);
+    else queue.splice(index, 0, this);
+  }
+
+  #unschedule(): void {
+    if (queue.at(-1) === this) return void queue.pop();
+    const index = queue.lastIndexOf(this);
+    if (index >= 0) queue.splice(index, 1);
+  }
+
+  fire(): void {
+    this.#unschedule();
+    if (this.repeats) this.#schedule();
+    this.#resource.runInAsyncScope(this.#callback, this, ...this.#args);
+  }
+
+  refresh(): this {
+    this.#unschedule();
+    this.setAtMs = nowMs;
+    if (!this.#cleared) this.#schedule();
+    return this;
+  }
+
+  close(): this {
+    this.#cleared = true;
+    this.#unschedule();
+    return this;
+  }
+
+  ref(): this {
+    this.#referenced = true;
+    return this;
+  }
+
+  unref(): this {
+    this.#referenced = false;
+    return this;
+  }
+
+  hasRef(): boolean {
+    return this.#referenced;
+  }
+
+  [Symbol.toPrimitive](): number {
+    return this.id;
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+}
+
+export const clock = {
+  get nowMs(): number {
+    return nowMs;
+  },
+
+  get pending(): readonly VirtualTimer[] {
+    return queue;
+  },
+
+  /** The time as the user's code sees it. A busy-wait moves it, or it would never end. */
+  read(): number {
+    return ++reads > BUSY_READS ? ++nowMs : nowMs;
+  },
+
+  /** Never runs backwards. */
+  moveTo(timeMs: number): void {
+    nowMs = Math.max(nowMs, timeMs);
+    reads = 0;
+  },
+
+  /** Moves time on, and with it each timer that was set after `sinceMs`, so that only older ones can fall due. */
+  skip(skippedMs: number, sinceMs: number): void {
+    for (const timer of queue) if (timer.setAtMs > sinceMs) timer.dueAtMs += skippedMs;
+    queue.sort((a, b) => b.dueAtMs - a.dueAtMs);
+    clock.moveTo(nowMs + skippedMs);
+  },
+
+  /** Drops what an abandoned run left behind, and all but the oldest of what finished runs did. */
+  sweep(): void {
+    if (queue.length === 0) return;
+    const survivors = queue
+      .filter(({ owner }) => owner && !owner.abandoned && !owner.loading)
+      .toSorted((a, b) => a.id - b.id);
+    const kept = new Set(survivors.slice(0, MAX_SURVIVORS));
+    queue = queue.filter((timer) => !timer.owner || timer.owner.loading || kept.has(timer));
+  },
+};
+
+/** Waits in virtual time; for ever if `delayMs` is Infinity. Rejects as `fetch` does when the signal aborts. */
+export function wait(delayMs: number, signal?: AbortSignal | null): Promise<void> {
+  return new Promise((resolve, reject) => {
+    if (signal?.aborted) return reject(signal.reason);
+    const onAbort = (): void => {
+      timer?.close();
+      reject(signal?.reason);
+    };
+    const onTime = (): void => {
+      signal?.removeEventListener('abort', onAbort);
+      resolve();
+    };
+    const timer = delayMs === Infinity ? undefined : new VirtualTimer(onTime, delayMs);
+    signal?.addEventListener('abort', onAbort);
+  });
+}

@@ -1,0 +1,157 @@
+import { createParser } from 'eventsource-parser';
+import { isObject, parseJson, stringOf, type Loose } from '../../json.js';
+import { wireFor } from '../../wires/index.js';
+import { contexts, currentContext, setLiveStage } from './context.js';
+import { route, type Router } from './transports/network.js';
+import { runLoop } from './play.js';
+import { never } from './real.js';
+import type { Stage } from './stage.js';
+
+const LONGEST_RUN_MS = 600_000;
+const TOKEN_KEYS = {
+  input: ['prompt_tokens', 'input_tokens', 'promptTokenCount', 'total_input_tokens'],
+  output: ['completion_tokens', 'output_tokens', 'candidatesTokenCount', 'total_output_tokens'],
+};
+
+/** What a real model did with one prompt. */
+export interface Observation {
+  readonly calls: string[];
+  steps: number;
+  inputTokens: number;
+  outputTokens: number;
+  /** Why this run does not count. */
+  problem?: string;
+}
+
+export interface ProviderRequest {
+  readonly url: string;
+  readonly headers: [string, string][];
+  readonly body: string;
+}
+
+/** The provider's reply, or why there is none. */
+export type ProviderAnswer =
+  | { readonly status: number; readonly headers: [string, string][]; readonly body: string }
+  | { readonly failure: string }
+  | { readonly capReached: true };
+
+type Forward = (request: ProviderRequest) => Promise<ProviderAnswer>;
+
+/** A vector store may have a route of that name too, which writes. */
+const isEmbedding = (path: string, body: Loose): boolean =>
+  /:(?:embedContent|batchEmbedContents)$/.test(path) ||
+  (path.endsWith('/embeddings') && 'model' in body && 'input' in body);
+
+function* objectsWithin(value: unknown): Generator<Loose> {
+  if (isObject(value)) yield value;
+  if (typeof value !== 'object' || value === null) return;
+  // Arguments are the model's data, and `tools` echoes the request.
+  for (const [key, inner] of Object.entries(value))
+    if (!['args', 'arguments', 'input', 'tools', 'tool_choice'].includes(key)) yield* objectsWithin(inner);
+}
+
+/** The calls and token counts in any provider's reply, streamed or not. */
+function readReply(text: string): { calls: string[]; input: number; output: number } {
+  const payloads = [parseJson(text)];
+  createParser({ onEvent: ({ data }) => payloads.push(parseJson(data)) }).feed(text);
+  const objects = [...objectsWithin(payloads)];
+  // A stream may repeat a call, under the same id.
+  const calls = new Map<unknown, string>();
+  for (const object of objects) {
+    const name = stringOf(
+      object.functionCall?.name ??
+        object.function?.name ??
+        (['function_call', 'tool_use'].includes(object.type) ? object.name : undefined),
+    );
+    if (name) calls.set(object.id || object, name);
+  }
+  const most = (keys: string[]): number =>
+    objects.reduce((count, object) => Math.max(count, ...keys.map((key) => Number(object[key]) || 0)), 0);
+  return { calls: [...calls.values()], input: most(TOKEN_KEYS.input), output: most(TOKEN_KEYS.output) };
+}
+
+/** Hands model requests to `forward`, and everything else to the guard. This process never reaches the provider. */
+export class Observer {
+  readonly #forward: Forward;
+  #run?: { readonly seen: Observation; readonly stop: () => void };
+
+  constructor(forward: Forward) {
+    this.#forward = forward;
+  }
+
+  readonly router: Router = async (exchange) => {
+    const { pathname, href } = exchange.url;
+    const text = exchange.method === 'POST' ? await exchange.text() : '';
+    const body = parseJson(text);
+    const wire = isObject(body) ? wireFor(pathname, body) : undefined;
+    const context = currentContext();
+    if (!this.#run || !context || !(wire || (isObject(body) && isEmbedding(pathname, body)))) return route(exchange);
+    const { seen, stop } = this.#run;
+    const answer = await this.#forward({ url: href, headers: [...exchange.headers()], body: text });
+    if ('capReached' in answer) {
+      seen.problem = 'the request cap was reached';
+      stop();
+      return never();
+    }
+    if ('failure' in answer) throw new TypeError('fetch failed', { cause: new Error(answer.failure) });
+    const response = new Response(answer.body || null, answer);
+    if (!response.ok) seen.problem = `the provider answered ${response.status}`;
+    if (!wire || !response.ok) return response;
+    seen.problem = undefined;
+    const { requests, tools } = context.stage;
+    const { record } = requests.admit({
+      request: wire.read(pathname, body as Loose),
+      wire: wire.name,
+      body: text,
+      sender: context.call,
+      start: context.stage.moment(),
+    });
+    const { calls, input, output } = readReply(answer.body);
+    seen.inputTokens += input;
+    seen.outputTokens += output;
+    if (!record.side) {
+      seen.steps++;
+      seen.calls.push(...calls);
+    }
+    record.ending = 'replied';
+    // The ledger must know of each call, so that a stand-in takes its tool's place.
+    for (const tool of calls)
+      tools.add(
+        {
+          id: '',
+          tool,
+          argsText: '',
+          request: record,
+          edgy: false,
+          mayEndRun: false,
+          twins: [],
+          delivered: 'whole',
+          runs: [],
+        },
+        { script: {}, tries: 0 },
+      );
+    return response;
+  };
+
+  /** Runs the loop once, in real time. */
+  async watch(stage: Stage, input: Loose): Promise<Observation> {
+    const seen: Observation = {
+      calls: [],
+      steps: 0,
+      inputTokens: 0,
+      outputTokens: 0,
+      problem: 'no reply came from the provider',
+    };
+    setLiveStage(stage);
+    await new Promise<void>((stop, fail) => {
+      this.#run = { seen, stop };
+      setTimeout(() => {
+        if (!stage.ending) seen.problem = 'the run took more than 10 minutes';
+        stop();
+      }, LONGEST_RUN_MS).unref();
+      contexts.run({ stage }, () => runLoop(stage, input)).then(stop, fail);
+    });
+    stage.abandon('hung');
+    return seen;
+  }
+}
