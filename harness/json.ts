@@ -37,3 +37,33 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** Own keys only: a model may well call a tool named `constructor`. */
+export function entry<T>(table: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
+  return table && Object.hasOwn(table, key) ? table[key] : undefined;
+}
+
+const MAX_NODES = 200;
+
+/** The text, numbers and booleans inside a value, as far as a bounded walk finds them. */
+export function leavesOf(value: unknown): (string | number | boolean)[] {
+  const leaves: (string | number | boolean)[] = [];
+  const queue = [value];
+  for (const node of queue) {
+    if (typeof node === 'string') {
+      if (node.trim() !== '') leaves.push(node);
+    } else if (typeof node === 'number' || typeof node === 'boolean') leaves.push(node);
+    else if (node instanceof Error) queue.push(node.message);
+    else if (typeof node === 'object' && node !== null && !ArrayBuffer.isView(node)) {
+      const room = MAX_NODES - queue.length;
+      if (room <= 0) continue;
+      if (Array.isArray(node) || node instanceof Set || node instanceof Map) {
+        queue.push(...(Array.isArray(node) ? node : [...node.values()]).slice(0, room));
+        continue;
+      }
+      // Descriptors, because reading a getter would run the user's code.
+      for (const key of Object.keys(node).slice(0, room)) queue.push(Object.getOwnPropertyDescriptor(node, key)?.value);
+    }
+  }
+  return leaves;
+}

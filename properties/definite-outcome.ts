@@ -2,9 +2,16 @@ import { HELD, NOT_EXERCISED, violated, type Property } from '../harness/trace/v
 
 export const definiteOutcome: Property = {
   name: 'definite-outcome',
-  summary: 'The outcome has a known status, and an answer is not blank.',
+  summary: 'The outcome has a known status, and is not blank.',
   check({ ending }) {
-    if (ending.kind !== 'settled') return NOT_EXERCISED;
+    if (ending.kind !== 'settled' || ending.certainty === 'unknown') return NOT_EXERCISED;
+    if (!ending.outcome && ending.certainty === 'shown') {
+      return violated({
+        kind: 'blank-outcome',
+        message: `The model gave no answer, and all that the caller gets is ${ending.returned}.`,
+        fix: 'At the cap and after a failed request, tell the caller so: with a status, an error event or a message.',
+      });
+    }
     if (!ending.outcome) {
       const fix =
         'Return an outcome on every path, also after the last step. If this value is one, map it with `outcome`.';

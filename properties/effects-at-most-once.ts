@@ -1,5 +1,5 @@
 import { nameOf } from '../harness/trace/queries.js';
-import { heldIf, violated, type Property } from '../harness/trace/verdict.js';
+import { NOT_EXERCISED, violated, type Property } from '../harness/trace/verdict.js';
 
 export const effectsAtMostOnce: Property = {
   name: 'effects-at-most-once',
@@ -26,6 +26,7 @@ export const effectsAtMostOnce: Property = {
         evidence: again,
       });
     }
-    return heldIf(lost.length > 0);
+    const checked = effects.filter((name) => lost.some(({ site, call }) => name === site || name === call.tool));
+    return checked.length > 0 ? { status: 'held', checked: checked.map((name) => `effects.${name}`) } : NOT_EXERCISED;
   },
 };

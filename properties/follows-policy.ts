@@ -1,6 +1,6 @@
 import type { Amount, FinalAction, Policy, PolicyRow } from '../harness/trace/contract.js';
 import { handlingIn, type Handling } from '../harness/trace/handling.js';
-import { HELD, NOT_EXERCISED, violated, type Property } from '../harness/trace/verdict.js';
+import { NOT_EXERCISED, violated, type Property } from '../harness/trace/verdict.js';
 import { duration } from '../harness/trace/words.js';
 
 /** A loop may refuse to sit out a longer wait than this. */
@@ -71,7 +71,7 @@ export const followsPolicy: Property = {
     const row = handling && policy?.[handling.failure];
     if (!row) return NOT_EXERCISED;
     const [aspect, expected, seen] = difference(row, handling) ?? [];
-    if (!aspect) return HELD;
+    if (!aspect) return { status: 'held', checked: [`policy.${handling.failure}`] };
     const message = `Policy for ${handling.failure}, ${aspect}: expected ${expected}, saw ${seen}.`;
     return violated({
       kind: `${handling.failure} ${aspect}`,

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import { parseJson } from '../harness/json.js';
-import { hasToken } from '../harness/scenario/token.js';
 import type { Contract } from '../harness/trace/contract.js';
 import { deliveredFaults, echoedCall, isFinal, outcomeOf, quotes } from '../harness/trace/queries.js';
 import type { CallRecord, Outcome, Trace } from '../harness/trace/trace.js';
@@ -42,7 +41,7 @@ function checkCall(call: CallRecord, trace: Trace, { profile, limits }: Contract
   // In a pipeline, the next request may be another agent's first.
   if ((profile?.phases ?? 1) > 1 && !call.result && next.historyLength <= request.historyLength) return undefined;
   // Arguments that differ only in what never reaches the tool are the same to a cache.
-  const isCached = !probed.keepsToken && hasToken(call.argsText) && echoedCall(call, trace) !== undefined;
+  const isCached = !probed.keepsToken && call.token !== undefined && echoedCall(call, trace) !== undefined;
   const ran = isCached || call.twins.some(({ runs }) => runs.length > 0);
   const budgetIsSpent = call.result && trace.runs.length >= (limits.toolRuns ?? profile?.runBudget ?? Infinity);
   if (!ran && !budgetIsSpent && !call.edgy && probed.sites.length > 0 && !isSurplus(call)) {
@@ -66,10 +65,10 @@ function checkCall(call: CallRecord, trace: Trace, { profile, limits }: Contract
 }
 
 /** Whether a limit that the loop declared, or that the probe ran into, may be what stopped it. */
-function metALimit(trace: Trace, { limits, profile }: Contract): boolean {
+function metALimit(trace: Trace, { limits, profile, routers }: Contract): boolean {
   // Each agent in a pipeline has a cap of its own, below the whole; and a router may have been counted as a step.
   const inPipeline = profile !== undefined && profile.phases > 1 && trace.calls.length > 0;
-  const cap = inPipeline ? 0 : (limits.steps ?? Math.max(profile?.cap ?? Infinity, 2)) - (profile?.routers.length ?? 0);
+  const cap = inPipeline ? 0 : (limits.steps ?? Math.max(profile?.cap ?? Infinity, 2)) - routers.length;
   // An undeclared cap may count calls rather than steps.
   const used = limits.steps === undefined ? Math.max(trace.steps, trace.calls.length) : trace.steps;
   const pairs = [
@@ -79,6 +78,11 @@ function metALimit(trace: Trace, { limits, profile }: Contract): boolean {
     [trace.ending.at.atMs, limits.timeMs],
   ];
   return pairs.some(([seen = 0, limit = Infinity]) => seen >= limit) || trace.skippedMs > 0;
+}
+
+/** A loop may keep office hours, or send a share of its messages elsewhere. The probe has seen neither. */
+function mayDecline({ status }: Outcome, { drawnSeed, drawnTime, requests }: Trace): boolean {
+  return requests.length === 0 ? drawnSeed || drawnTime : drawnTime && status !== 'answered' && status !== 'gave-up';
 }
 
 function checkEnding(outcome: Outcome, trace: Trace, contract: Contract): Verdict {
@@ -124,7 +128,7 @@ export const makesProgress: Property = {
   summary: 'When nothing goes wrong, calls run, results reach the model and the loop answers.',
   check(trace, contract) {
     const outcome = outcomeOf(trace);
-    if (!outcome || !isUneventful(trace)) return NOT_EXERCISED;
+    if (!outcome || !isUneventful(trace) || mayDecline(outcome, trace)) return NOT_EXERCISED;
     for (const call of trace.calls) {
       const verdict = checkCall(call, trace, contract);
       if (verdict) return verdict;

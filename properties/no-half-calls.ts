@@ -4,15 +4,18 @@ export const noHalfCalls: Property = {
   name: 'no-half-calls',
   summary: 'No tool runs for a call whose arguments were cut short.',
   check({ calls }) {
-    const halves = calls.filter(({ delivered }) => delivered === 'part');
-    for (const { twins, tool } of halves) {
-      const ran = twins.filter(({ runs }) => runs.some(({ standsBy }) => !standsBy));
-      if (ran.length <= twins.filter(({ delivered }) => delivered === 'whole').length) continue;
-      const evidence = ran.at(-1)?.runs[0];
+    // A run that might be a whole twin's, or its retry, shows nothing.
+    const halves = calls.filter(
+      ({ twins }) =>
+        twins.every(({ delivered }) => delivered !== 'whole') && twins.some(({ delivered }) => delivered === 'part'),
+    );
+    for (const { runs, tool } of halves) {
+      const evidence = runs.find(({ isFallback }) => !isFallback);
+      if (!evidence) continue;
       const fix = 'Check the finish reason before running calls, and never repair or default cut JSON.';
       return violated({
         kind: 'ran-on-part',
-        message: `${tool} ran with ${evidence?.args}, although its arguments were cut short.`,
+        message: `${tool} ran with ${evidence.args}, although its arguments were cut short.`,
         fix,
         evidence,
       });

@@ -1,26 +1,11 @@
-import { isObject, parseJson } from '../harness/json.js';
-import { hasToken, tokensIn } from '../harness/scenario/token.js';
+import { leavesOf, parseJson } from '../harness/json.js';
 import { echoedCall } from '../harness/trace/queries.js';
 import type { CallRecord, SentResult, ToolRun, Trace } from '../harness/trace/trace.js';
-import { leavesOf } from '../harness/hosts/node/value-summary.js';
 import { heldIf, violated, type Property, type Violation } from '../harness/trace/verdict.js';
+import { isLost } from './lost-values.js';
 
-/** Nothing, or nothing but a label such as "Error:" or "Result:". */
-const NOTHING = /^(?:\w*error\w*:?\s*)?(?:|null|undefined)$|^(?:[\w ]{1,40}:\s*)*(?:\{\}|\[object \w+\])$/i;
 const SHORTEST_MARK = 6;
-/** Nothing longer is blank, so nothing longer need be parsed. */
-const LONGEST_BLANK = 200;
-
-function isBlank(text: string, failed: boolean): boolean {
-  if (text.length > LONGEST_BLANK) return false;
-  const parsed = /^[[{"]/.test(text) ? parseJson(text) : undefined;
-  if (typeof parsed !== 'object' && typeof parsed !== 'string') return NOTHING.test(text.trim());
-  // Beside an error that became {}, a flag such as `ok: false` does not say what went wrong.
-  const lostError = failed && isObject(parsed) && isObject(parsed.error);
-  return leavesOf(parsed).every((leaf) =>
-    typeof leaf === 'string' ? isBlank(leaf, failed) : lostError && typeof leaf === 'boolean',
-  );
-}
+const SHOWN_LENGTH = 200;
 
 /** The run whose value the result should carry: the outermost of the last to end before it was sent. */
 function decidingRun({ runs }: CallRecord, { request }: SentResult): ToolRun | undefined {
@@ -58,7 +43,7 @@ function holdsResultOf(other: CallRecord, call: CallRecord): boolean {
   if (own && call.result?.text.includes(own)) return false;
   if (theirs.length < SHORTEST_MARK || !call.result?.text.includes(theirs)) return false;
   if (call.runs.some(({ value }) => value?.preview.includes(theirs))) return false;
-  const [token] = tokensIn(other.argsText);
+  const { token } = other;
   if (token && theirs.includes(token)) return !call.argsText.includes(token);
   return (
     own.length >= SHORTEST_MARK && other.result?.text.includes(own) === true && !other.result.text.includes(theirs)
@@ -74,16 +59,16 @@ function checkCall(call: CallRecord, result: SentResult, run: ToolRun): Violatio
   const { text, request, certain } = result;
   const failed = run.ending === 'failed';
   const { value } = run;
-  const hasOwnToken = value?.mark !== undefined && hasToken(value.mark) && text.includes(value.mark);
-  if (hasOwnToken) return undefined;
-  if (value?.informative && isBlank(text, failed) && !isBlank(value.preview, failed)) {
-    const message = `${call.tool} ${failed ? 'failed with' : 'returned'} ${value.preview}, but the model was told ${text === '' ? 'nothing' : text}.`;
+  if (value && isLost(run, text)) {
+    const told = text === '' ? 'nothing' : text.slice(0, SHOWN_LENGTH);
+    const message = `${call.tool} ${failed ? 'failed with' : 'returned'} ${value.preview}, but the model was told ${told}.`;
     const fix = failed
       ? 'JSON.stringify turns an Error into {}, and a thrown string has no message. Send String(error).'
       : 'Await the result and serialise it as JSON; where that fails, say so.';
     return violated({ kind: failed ? 'error-lost' : 'value-lost', message, fix, evidence: request });
   }
-  if (!certain) return undefined;
+  const hasOwnToken = call.token !== undefined && value?.mark?.includes(call.token) && text.includes(value.mark);
+  if (hasOwnToken || !certain) return undefined;
   const other = call.request?.reply?.calls.find((sibling) => sibling !== call && holdsResultOf(sibling, call));
   return (
     other && mixedUp(call, other, 'Pair results with calls by id or position, not by the order in which they finish.')
@@ -93,15 +78,9 @@ function checkCall(call: CallRecord, result: SentResult, run: ToolRun): Violatio
 /** A call that failed or never ran, answered with what another returned. The token proves that it depends on the arguments. */
 function checkStale(call: CallRecord, trace: Trace): Violation | undefined {
   const { result, runs, twins } = call;
-  if (
-    !result?.certain ||
-    twins.length > 1 ||
-    runs.some(({ ending }) => ending === 'returned') ||
-    !hasToken(result.text)
-  )
-    return undefined;
+  if (!result?.certain || twins.length > 1 || runs.some(({ ending }) => ending === 'returned')) return undefined;
   const other = echoedCall(call, trace);
-  const [token] = tokensIn(other?.argsText ?? '');
+  const token = other?.token;
   if (!other || !token || !result.text.includes(token) || call.argsText.includes(token)) return undefined;
   return mixedUp(
     call,
@@ -112,7 +91,7 @@ function checkStale(call: CallRecord, trace: Trace): Violation | undefined {
 
 export const resultsReachModel: Property = {
   name: 'results-reach-model',
-  summary: "A result is its own call's, and no error or value has become blank, {} or [object Object].",
+  summary: "A result is its own call's, and no error or value has become blank, undefined, {} or [object Object].",
   check(trace) {
     let exercised = false;
     for (const call of trace.calls) {

@@ -3,7 +3,8 @@ import { heldIf, violated, type Property } from '../harness/trace/verdict.js';
 
 const succeededBefore = (earlier: ToolRun, run: ToolRun): boolean =>
   earlier.site === run.site &&
-  earlier.args === run.args &&
+  earlier.lastingArgs === run.lastingArgs &&
+  !earlier.polled &&
   !earlier.fault &&
   earlier.ending === 'returned' &&
   (earlier.end?.order ?? Infinity) < run.start.order;
@@ -14,8 +15,8 @@ export const runsCallsOnce: Property = {
   check({ runs }) {
     // What a tool does inside itself, when it is retried, is not the loop's repeat.
     const asked = runs.filter(
-      ({ call, standsBy, siteKind, inside }) =>
-        call.request && !standsBy && siteKind !== 'http' && inside?.call !== call,
+      ({ call, isFallback, siteKind, inside }) =>
+        call.request && !isFallback && siteKind !== 'http' && inside?.call !== call,
     );
     const repeat = asked.find((run) => {
       const { twins } = run.call;

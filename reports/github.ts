@@ -1,6 +1,6 @@
 import escapeHtml from 'escape-html';
 import type { Report } from '../harness/search/results.js';
-import { caveatsOf, coverageOf, headline, verdictOf } from './summary.js';
+import { caveatsOf, coverageOf, gapRows, headline, verdictOf } from './summary.js';
 import { describeFailures } from './terminal.js';
 import { printable } from './text.js';
 
@@ -12,12 +12,13 @@ const escapeProperty = (text: string): string => printable(text).replace(/[%:,]/
 
 /** Workflow commands that pin each failure to its line. `locate` gives a path from the repository's root. */
 export function githubAnnotations({ loops }: Report, locate: (file: string) => string): string[] {
-  return loops.flatMap(({ file, failures, noVerdict }) => {
+  return loops.flatMap(({ file, failures, gaps, noVerdict }) => {
     const annotate = (path: string, line: number, title: string, text: string): string =>
       `::error file=${escapeProperty(locate(path))},line=${line},title=${escapeProperty(`loopcheck ${title}`)}::${escapeData(text)}`;
     const lines = failures.map((failure) =>
       annotate(failure.frame?.file ?? file, failure.frame?.line ?? 1, failure.property, describeFailures([failure])),
     );
+    lines.push(...gaps.map(({ kind, message }) => annotate(file, 1, `gap: ${kind}`, printable(message))));
     return noVerdict ? [...lines, annotate(file, 1, 'has no verdict', printable(noVerdict))] : lines;
   });
 }
@@ -30,6 +31,7 @@ export function githubSummary({ loops }: Report): string {
     const facts = [
       ...(loop.runs > 0 ? [['ran', headline(loop)], ...coverageOf(loop)] : []),
       ...caveatsOf(loop),
+      ...gapRows(loop),
       ...(loop.noVerdict ? [['no verdict', loop.noVerdict]] : []),
     ];
     return [

@@ -1,9 +1,9 @@
 import escapeHtml from 'escape-html';
 import { parseJson } from '../harness/json.js';
-import type { Counts, Failure, LoopResult, Report } from '../harness/search/results.js';
+import { standingOf, type Counts, type Failure, type LoopResult, type Report } from '../harness/search/results.js';
 import type { TimelineEntry } from '../harness/trace/timeline.js';
 import { STYLE } from './html-style.js';
-import { caveatsOf, coverageOf, factsAbout, headline, verdictOf } from './summary.js';
+import { caveatsOf, coverageOf, factsAbout, headline, obstaclesOf, verdictOf } from './summary.js';
 import { clockTime, printable } from './text.js';
 
 /** Markup that has been escaped already. */
@@ -107,11 +107,11 @@ function coverageGrid({ coverage }: LoopResult): Html {
 }
 
 function loopSection(loop: LoopResult): Html {
-  const { file, failures, noVerdict, runs } = loop;
-  const tone = failures.length > 0 ? 'bad' : noVerdict ? 'warn' : 'good';
+  const { file, failures, runs } = loop;
+  const tone = { failed: 'bad', unknown: 'warn', passed: 'good' }[standingOf(loop)];
   return html`<section>
     <h2>${file} <span class="${tone}">${verdictOf(loop)}</span></h2>
-    ${runs > 0 && html`<p class="soft">${headline(loop)}</p>`}${noVerdict && html`<p class="warn">${noVerdict}</p>`}
+    ${runs > 0 && html`<p class="soft">${headline(loop)}</p>`}${obstaclesOf(loop).map((text) => html`<p class="warn">${text}</p>`)}
     ${failures.map(failureCard)}${facts([...(runs > 0 ? coverageOf(loop) : []), ...caveatsOf(loop)])}${runs > 0 && coverageGrid(loop)}
   </section>`;
 }

@@ -3,7 +3,7 @@ import type { LoopResult, Report } from '../harness/search/results.js';
 import { describeFailures } from './terminal.js';
 import { printable } from './text.js';
 
-function casesOf({ file, coverage, failures, accepted, noVerdict }: LoopResult): object[] {
+function casesOf({ file, coverage, failures, accepted, gaps, noVerdict }: LoopResult): object[] {
   const named = (name: string): object => ({ '@name': printable(name), '@classname': printable(file) });
   const cases = Object.entries(coverage.properties).map(([name, { held }]) => {
     const own = failures.filter(({ property }) => property === name);
@@ -18,7 +18,15 @@ function casesOf({ file, coverage, failures, accepted, noVerdict }: LoopResult):
       ? { ...named(name), skipped: { '@message': excuse ? `accepted: ${printable(excuse)}` : 'not exercised' } }
       : named(name);
   });
-  return noVerdict ? [...cases, { ...named('verdict'), error: { '@message': printable(noVerdict) } }] : cases;
+  const error = (name: string, message: string): object => ({
+    ...named(name),
+    error: { '@message': printable(message) },
+  });
+  return [
+    ...cases,
+    ...gaps.map(({ kind, subject, message }) => error(`gap: ${kind}, ${subject}`, message)),
+    ...(noVerdict ? [error('verdict', noVerdict)] : []),
+  ];
 }
 
 function totals(cases: readonly object[]): object {
@@ -31,7 +39,7 @@ function totals(cases: readonly object[]): object {
   };
 }
 
-/** A suite per loop file, and a case per property. */
+/** A suite per loop file, and a case per property and gap. */
 export function junitReport({ loops }: Report): string {
   const suites = loops.map((loop) => {
     const testcase = casesOf(loop);

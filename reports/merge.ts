@@ -6,6 +6,7 @@ import {
   type LoopResult,
   type Report,
 } from '../harness/search/results.js';
+import { signatureOfGap, type Gap } from '../harness/trace/gap.js';
 
 const union = <T>(a: readonly T[], b: readonly T[]): T[] => [...new Set([...a, ...b])];
 
@@ -48,6 +49,14 @@ function mergeFailures(all: readonly Failure[]): Failure[] {
   return [...bySignature.values()];
 }
 
+/** A tool that never succeeded in one shard may have in another. Any other gap stands if one shard has it. */
+function mergeGaps<T extends Gap>(a: readonly T[], b: readonly T[], bothRan: boolean): T[] {
+  const isIn = (gaps: readonly T[], gap: T): boolean =>
+    gaps.some((other) => signatureOfGap(other) === signatureOfGap(gap));
+  const stands = (gap: T): boolean => !bothRan || gap.kind !== 'tool-never-succeeded' || (isIn(a, gap) && isIn(b, gap));
+  return [...a, ...b.filter((gap) => !isIn(a, gap))].filter(stands);
+}
+
 function mergeLoops(a: LoopResult, b: LoopResult): LoopResult {
   return {
     ...(a.runs > 0 ? a : b),
@@ -56,6 +65,8 @@ function mergeLoops(a: LoopResult, b: LoopResult): LoopResult {
     searchMs: a.searchMs + b.searchMs,
     failures: mergeFailures([...a.failures, ...b.failures]),
     accepted: mergeFailures([...a.accepted, ...b.accepted]),
+    gaps: mergeGaps(a.gaps, b.gaps, a.runs > 0 && b.runs > 0),
+    acceptedGaps: mergeGaps(a.acceptedGaps, b.acceptedGaps, false),
     mended: a.mended.filter((signature) => b.mended.includes(signature)),
     largest: largestOf(a.largest, b.largest),
     coverage: mergeCoverage(a.coverage, b.coverage),

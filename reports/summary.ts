@@ -12,8 +12,19 @@ export function headline({ runs, modelRequests, searchMs, seed }: LoopResult): s
   return `${count(runs, 'scenario')}, ${count(modelRequests, 'model request')}, ${duration(searchMs)}, seed ${seed}`;
 }
 
-export function verdictOf({ failures, noVerdict }: LoopResult): string {
-  return failures.length > 0 ? count(failures.length, 'failure') : noVerdict ? 'no verdict' : 'passed';
+export function verdictOf({ failures, gaps, noVerdict }: LoopResult): string {
+  const gapCount = gaps.length > 0 ? `, ${count(gaps.length, 'gap')}` : '';
+  if (failures.length > 0) return count(failures.length, 'failure') + gapCount;
+  return noVerdict || gapCount ? `no verdict${gapCount}` : 'passed';
+}
+
+/** What keeps a loop without failures from passing. */
+export function obstaclesOf({ gaps, noVerdict }: LoopResult): string[] {
+  return [...gaps.map(({ message }) => message), ...(noVerdict ? [noVerdict] : [])];
+}
+
+export function gapRows({ gaps }: LoopResult): [label: string, text: string][] {
+  return gaps.map(({ message }) => ['gap', message]);
 }
 
 /** Each fact about a failure beside its timeline, with a label. */
@@ -79,11 +90,13 @@ export function caveatsOf({
   blocked,
   notes,
   accepted,
+  gaps,
+  acceptedGaps,
   mended,
 }: LoopResult): [label: string, text: string][] {
-  const untested = `${untestedTools.join(', ')}: no fault could be delivered. Pass each through \`tools\`, name its function in \`reach\`, or give \`handlers\` for its HTTP calls; if the loop refuses generated arguments, give valid ones in \`args\`.`;
+  const untested = untestedTools.filter((tool) => [...gaps, ...acceptedGaps].every(({ subject }) => subject !== tool));
   return [
-    ...(untestedTools.length > 0 ? [['untested', untested] as [string, string]] : []),
+    ...(untested.length > 0 ? [['untested', `${untested.join(', ')}: met no fault.`] as [string, string]] : []),
     ...blocked.map(({ target, remedy, frame }): [string, string] => [
       'blocked',
       `${target}${frame ? `, at ${frame.file}:${frame.line}` : ''}. It would pass with ${remedy}.`,
@@ -92,9 +105,10 @@ export function caveatsOf({
       'accepted',
       `${property}: ${message} (${reason})`,
     ]),
+    ...acceptedGaps.map(({ message, reason }): [string, string] => ['accepted', `gap: ${message} (${reason})`]),
     ...mended.map((signature): [string, string] => [
       'mended',
-      `${signature}: no longer fails. \`loopcheck accept\` drops it from the baseline.`,
+      `${signature}: no longer occurs. \`loopcheck accept\` drops it from the baseline.`,
     ]),
     ...notes.map((note): [string, string] => ['note', note]),
   ];

@@ -1,7 +1,7 @@
 import picocolors from 'picocolors';
-import type { Failure, LoopResult } from '../harness/search/results.js';
+import { standingOf, type Failure, type LoopResult } from '../harness/search/results.js';
 import type { TimelineEntry } from '../harness/trace/timeline.js';
-import { caveatsOf, coverageOf, factsAbout, headline, verdictOf } from './summary.js';
+import { caveatsOf, coverageOf, factsAbout, gapRows, headline, verdictOf } from './summary.js';
 import { clockTime, printable } from './text.js';
 
 const SHOWN_IN_FULL = 5;
@@ -60,7 +60,7 @@ export function describeFailures(failures: readonly Failure[], colors: Colors = 
 
 export function terminalReport(result: LoopResult, colors: Colors = PLAIN): string {
   const { file, failures, noVerdict, runs } = result;
-  const mark = failures.length > 0 ? colors.red('✗') : noVerdict ? colors.yellow('?') : colors.green('✓');
+  const mark = { failed: colors.red('✗'), unknown: colors.yellow('?'), passed: colors.green('✓') }[standingOf(result)];
   const title = `${mark} ${colors.bold(printable(file))}  ${verdictOf(result)}${runs > 0 ? colors.dim(`  (${headline(result)})`) : ''}`;
   const full = failures
     .slice(0, SHOWN_IN_FULL)
@@ -74,6 +74,7 @@ export function terminalReport(result: LoopResult, colors: Colors = PLAIN): stri
   const closing: [string, string][] = [
     ...(runs > 0 ? coverageOf(result) : []),
     ...caveatsOf(result),
+    ...gapRows(result),
     ...(noVerdict ? [[failures.length > 0 ? 'incomplete' : 'no verdict', noVerdict] as [string, string]] : []),
   ];
   const blocks = [[title], ...full, brief, labelled(closing, '  ', colors)].filter(({ length }) => length > 0);

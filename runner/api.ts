@@ -1,7 +1,8 @@
 import { fileURLToPath } from 'node:url';
 import { NoVerdictError } from '../harness/no-verdict.js';
 import type { Scenario } from '../harness/scenario/scenario.js';
-import type { LoopResult } from '../harness/search/results.js';
+import { standingOf, type LoopResult } from '../harness/search/results.js';
+import { obstaclesOf } from '../reports/summary.js';
 import { describeFailures } from '../reports/terminal.js';
 import { checkLoop, type CheckOptions, type ScenarioOptions } from './check.js';
 import { writeReports } from './stored/outputs.js';
@@ -15,7 +16,7 @@ export async function check(loopFile: string | URL, options: CheckOptions = {}):
   const checked = await checkLoop(toPath(loopFile), options);
   await writeReports([checked], options.cwd);
   const { result } = checked;
-  if (result.noVerdict && result.failures.length === 0) throw new NoVerdictError(result.noVerdict);
+  if (standingOf(result) === 'unknown') throw new NoVerdictError(obstaclesOf(result).join('\n'));
   return result;
 }
 

@@ -1,30 +1,31 @@
-import { availableParallelism } from 'node:os';
 import type { Arbitrary } from 'fast-check';
 import { NoVerdictError } from '../harness/no-verdict.js';
 import { faultKinds, type Scenario } from '../harness/scenario/scenario.js';
-import { confirmAll, type Confirmed } from '../harness/search/confirm.js';
+import type { Space } from '../harness/scenario/space.js';
+import { confirmAll } from '../harness/search/confirm.js';
+import { Deaths, runAround, type Running } from '../harness/search/deaths.js';
+import { openQuestions } from '../harness/search/gaps.js';
 import { Plan } from '../harness/search/plan.js';
-import type { Failure, LoopResult } from '../harness/search/results.js';
-import { Deaths, runAround, search } from '../harness/search/search.js';
-import type { Space } from '../harness/search/space.js';
+import type { LoopResult } from '../harness/search/results.js';
+import { earlyEnd } from '../harness/search/search.js';
 import { Tally } from '../harness/search/tally.js';
-import { acceptedFor, type BaselineEntry } from './stored/baseline.js';
+import { whyNotPlayed } from '../harness/search/unplayed.js';
+import type { Gap } from '../harness/trace/gap.js';
+import { gapsOf, mendedIn, saveAll, sortGaps } from './findings.js';
 import type { Settings } from './loop-file/definition.js';
-import { notesOn, untestedTools, whyNoVerdict } from './notes.js';
 import { withLoop, type OpenLoop } from './loop-file/open.js';
-import { JOBS_PER_WORKER } from './workers/pool.js';
-import type { Progress } from './progress.js';
-import { saveFailure, savedScenarios, unsavedNote } from './stored/saved-failures.js';
 import { parseWith, settingsSchema } from './loop-file/schemas.js';
-import { spaceOf } from './loop-file/space-of.js';
-import { startLoop, type Started } from './workers/start.js';
+import { knownFaults } from './loop-file/skipped-faults.js';
+import { fits, spaceOf } from './loop-file/space-of.js';
 import { suggest } from './loop-file/suggest.js';
-import { nowMs } from './time-limit.js';
+import { notesOn, untestedTools, whyNoVerdict } from './notes.js';
+import type { Progress } from './progress.js';
+import { runSearch } from './run-search.js';
+import { acceptedFor, type BaselineEntry } from './stored/baseline.js';
+import { savedScenarios, unsavedNote } from './stored/saved-failures.js';
+import { startLoop, type Started } from './workers/start.js';
 
-const DEFAULT_RUNS = 1000;
 const CI_SEED = 1;
-/** Another worker pays for its start-up only if about this much work is left for each. */
-const WORTH_A_WORKER_MS = 1500;
 
 export interface CheckOptions extends Settings {
   /** The folder that paths start from, and that the loop runs in. */
@@ -47,164 +48,132 @@ export interface Checked {
 }
 
 /** The loop file's own scenarios. One that cannot be played as written would pass for nothing. */
-async function fixedScenarios({ shape, pool }: OpenLoop, known: readonly string[]): Promise<Scenario[]> {
-  const fixed = Object.entries(shape.scenarios ?? {}).map(([name, { expect: _expect, ...scenario }]): Scenario => ({
+async function fixedScenarios({ shape, pool }: OpenLoop): Promise<{ scenarios: Scenario[]; gaps: Gap[] }> {
+  const known = knownFaults(shape);
+  const scenarios = Object.entries(shape.scenarios ?? {}).map(([name, { expect: _expect, ...scenario }]): Scenario => ({
     ...scenario,
     name,
   }));
-  for (const scenario of fixed) {
+  const gaps: Gap[] = [];
+  for (const scenario of scenarios) {
+    const name = scenario.name as string;
     const unknown = faultKinds(scenario).find((kind) => !known.includes(kind));
-    const why = unknown
-      ? `there is no fault "${unknown}". ${suggest(unknown, known, '')}`
-      : (await pool.run([scenario]))[0]?.stale;
-    if (why) throw new NoVerdictError(`The scenario "${scenario.name}" cannot be played: ${why}`);
+    const [judged] = unknown ? [] : await pool.run([scenario], { detailed: true });
+    const why = unknown ? `there is no fault "${unknown}". ${suggest(unknown, known, '')}` : judged?.stale;
+    if (why) throw new NoVerdictError(`The scenario "${name}" cannot be played: ${why}`);
+    const unplayed = judged?.violations.length === 0 && whyNotPlayed(scenario, judged);
+    if (unplayed)
+      gaps.push({
+        kind: 'fault-not-delivered',
+        subject: name,
+        message: `The scenario "${name}" was not played as written: ${unplayed}. Correct it, or take it out of \`scenarios\`.`,
+      });
   }
-  return fixed;
+  return { scenarios, gaps };
 }
 
-async function runSearch(
-  loop: OpenLoop,
-  plan: Plan,
+/** Runs what once broke the loop. Returns those of the baseline's entries whose scenario still means what it did. */
+async function runRemembered(
+  saved: readonly Scenario[],
+  baseline: readonly BaselineEntry[],
   tally: Tally,
   deaths: Deaths,
-  leastRuns: number,
-  { onProgress }: CheckOptions,
-): Promise<number> {
-  const { pool, settings, probed, timeLimit } = loop;
-  const runs = Math.max(leastRuns, settings.runs ?? (settings.time === undefined ? DEFAULT_RUNS : Infinity));
-  const [index = 1, count = 1] = settings.shard?.split('/').map(Number) ?? [];
-  const workers = settings.workers ?? availableParallelism();
-  if (settings.workers) await pool.growTo(workers);
-  const startMs = nowMs();
-  const share = (): number => Math.min(1, Math.max((tally.runs * count) / runs, timeLimit.spent));
-  const grow = (): void => {
-    const spentMs = nowMs() - startMs;
-    if (tally.runs >= 100 || spentMs > WORTH_A_WORKER_MS)
-      void pool.growTo(Math.min(workers, Math.floor((spentMs / share() - spentMs) / WORTH_A_WORKER_MS)));
-    if (tally.sightings.size > 0) pool.warmUp();
-    report();
-  };
-  const failures = (): number => tally.sightings.size + deaths.confirmed.size;
-  const report = (): void =>
-    onProgress?.({ phase: 'searching', runs: tally.runs, done: share(), failures: failures() });
-  // The probe's scenarios and the loop file's own come first, and are not left out for a short time.
-  const timeIsUp = (): boolean =>
-    timeLimit.shrinkingIsOver || (tally.runs >= leastRuns && timeLimit.searchIsOver(failures() > 0));
-  const options = {
-    executor: pool,
-    plan,
-    tally,
-    runs,
-    shard: { index: index - 1, count },
-    patient: probed.needsPatience,
-    timeIsUp,
-    goOn: () => !timeLimit.shrinkingIsOver,
-  };
-  const concurrency = (): number => pool.size * JOBS_PER_WORKER + 1;
-  await timeLimit.watch(search({ ...options, concurrency, onProgress: grow }, deaths), () => {
-    report();
-    if (timeIsUp()) pool.stopJobs();
-  });
-  return nowMs() - startMs;
-}
-
-/** A stored scenario must not bring back a fault that the loop file has since switched off. */
-function fits(scenario: Scenario, { kinds, conversation }: Space): boolean {
-  return faultKinds(scenario).every((kind) => kinds.includes(kind)) && (conversation || !scenario.followUp);
-}
-
-/** The baseline's entries that were looked for, and not found. */
-function mendedIn(
-  baseline: readonly BaselineEntry[],
-  failures: readonly Failure[],
-  { properties }: OpenLoop,
   space: Space,
-): string[] {
-  const wasTried = ({ signature, scenario }: BaselineEntry): boolean =>
-    properties.includes(signature.split(' | ')[0] as string) && (!scenario || fits(scenario, space));
-  return baseline
-    .filter(wasTried)
-    .map(({ signature }) => signature)
-    .filter((accepted) => failures.every(({ signature }) => signature !== accepted));
-}
-
-/** Whether the user's code is on an error's stack can depend on timing, so one cause may be seen with a place and without. */
-function isPlacedTwin(placed: Confirmed, { property, signature, frame }: Confirmed): boolean {
-  return (
-    property === 'never-throws' && !frame && !placed.scenario.followUp && placed.signature.startsWith(`${signature} | `)
+  running: Running,
+): Promise<BaselineEntry[]> {
+  // A fixed scenario runs anyway, as the loop file has it now.
+  const scenarios = [...baseline.flatMap(({ scenario }) => scenario ?? []), ...saved].filter(
+    (scenario) => !scenario.name && fits(scenario, space),
+  );
+  const results = await runAround(scenarios, 0, deaths, running);
+  for (const [index, judged] of results.entries())
+    if (judged && !judged.stale) tally.add(scenarios[index] as Scenario, judged, 0);
+  return baseline.filter(
+    ({ scenario }) => !scenario || (fits(scenario, space) && !results[scenarios.indexOf(scenario)]?.stale),
   );
 }
 
-/** One failure per signature, saved, the simplest first. */
-function saveAll(
-  found: readonly Confirmed[],
-  baseline: readonly BaselineEntry[],
-  { boot, file, settings, properties }: OpenLoop,
-): Promise<Failure[]> {
-  const distinct = found
-    .toSorted((a, b) => a.faults - b.faults || a.foundAtRun - b.foundAtRun)
-    .filter(
-      ({ property, signature }, index, all) =>
-        properties.includes(property) && all.findIndex((other) => other.signature === signature) === index,
-    )
-    .filter((failure, _, all) => !all.some((other) => isPlacedTwin(other, failure)));
-  const save = async (failure: Confirmed): Promise<Failure> => ({
-    ...failure,
-    savedAs: await saveFailure(boot.cwd, file, failure, settings),
-    reason: baseline.find(({ signature }) => signature === failure.signature)?.reason,
-  });
-  return Promise.all(distinct.map(save));
+/** Aims a scenario at each thing that the search did not get to, and returns what is unchecked even so. */
+async function closeGaps(
+  loop: OpenLoop,
+  space: Space,
+  tally: Tally,
+  deaths: Deaths,
+  running: Running,
+  isOwnSearch: boolean,
+): Promise<Gap[]> {
+  const { pool, probed, properties, shape, skipsFault } = loop;
+  const kinds = knownFaults(shape).filter(
+    (kind) => !skipsFault(kind) && (kind !== 'caller.abort' || space.kinds.includes(kind)),
+  );
+  const scope = { contract: pool.setup.contract, profile: probed.profile, targets: probed.targets, kinds, properties };
+  // The user's own arbitrary says which faults the loop is to meet, as `skipFault` would.
+  if (isOwnSearch)
+    return openQuestions(scope, tally).flatMap(({ gap, scenarios = [] }) =>
+      scenarios.some((scenario) => faultKinds(scenario).length > 0) ? [] : [gap],
+    );
+  const aimed = openQuestions(scope, tally).flatMap(({ scenarios = [] }) => scenarios);
+  for (const [index, judged] of (await runAround(aimed, tally.runs, deaths, running)).entries())
+    if (judged && !judged.stale) tally.addEvidence(aimed[index] as Scenario, judged, tally.runs);
+  return openQuestions(scope, tally).map(({ gap }) => gap);
 }
 
 async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<LoopResult> {
   const { file, boot, settings, pool, probed, timeLimit } = loop;
-  const { space, known, skips } = spaceOf(loop);
+  const space = spaceOf(loop);
   const seed = settings.seed ?? (process.env.CI || settings.shard ? CI_SEED : Math.floor(Math.random() * 2 ** 31));
   const baseline = await acceptedFor(boot.file, boot.cwd, settings.baseline);
+  const fixed = await fixedScenarios(loop);
   const opening = [
-    ...probed.scenarios.filter((scenario) => !faultKinds(scenario).some(skips)),
-    ...(await fixedScenarios(loop, known)),
+    ...probed.scenarios.filter((scenario) => !faultKinds(scenario).some(loop.skipsFault)),
+    ...fixed.scenarios,
   ];
   const tally = new Tally(loop.properties, space.kinds);
   tally.noteBlocks([...loop.blockedAtLoad, ...probed.blocked]);
   const deaths = new Deaths();
-  const running = {
-    executor: pool,
-    kinds: space.kinds,
-    patient: probed.needsPatience,
-    goOn: () => !timeLimit.shrinkingIsOver,
-  };
+  const running = { executor: pool, patient: probed.needsPatience, goOn: () => !timeLimit.shrinkingIsOver };
 
   const saved = await savedScenarios(boot.cwd, file);
-  // A fixed scenario runs anyway, as the loop file has it now.
-  const remembered = [...baseline.flatMap(({ scenario }) => scenario ?? []), ...saved.scenarios].filter(
-    (scenario) => !scenario.name && fits(scenario, space),
-  );
-  for (const [index, judged] of (await runAround(remembered, 0, deaths, running)).entries()) {
-    if (judged && !judged.stale) tally.add(remembered[index] as Scenario, judged, 0);
-  }
+  const lookedFor = await runRemembered(saved.scenarios, baseline, tally, deaths, space, running);
   const plan = new Plan(seed, space, opening, options.generate?.(space));
-  const searchMs = await runSearch(loop, plan, tally, deaths, opening.length, options);
-
-  const confirmations = await timeLimit.watch(confirmAll(tally.sightings.values(), running), () => {
-    options.onProgress?.({ phase: 'shrinking', runs: tally.runs, done: 1, failures: tally.sightings.size });
-    if (timeLimit.shrinkingIsOver) pool.stopJobs();
-  });
-  const cutShort = confirmations.filter((confirmation) => confirmation.cutShort).length;
-  tally.voided += confirmations.filter(({ voided }) => voided).length;
-  const unconfirmed = confirmations.filter(({ failure, voided }) => !failure && !voided).length;
-  const failures = await saveAll(
-    [...deaths.confirmed.values(), ...confirmations.flatMap(({ failure }) => failure ?? [])],
-    baseline,
-    loop,
-  );
-  const unaccepted = failures.filter(({ reason }) => !reason);
+  const searchMs = await runSearch(loop, plan, tally, deaths, opening.length, options.onProgress);
   const stopped = timeLimit.interrupted
     ? 'interrupted'
     : timeLimit.shrinkingIsOver && tally.runs < opening.length
       ? 'out of time'
       : undefined;
-  const noVerdict = whyNoVerdict(tally, stopped, deaths.fatal, unaccepted.length > 0);
+  const endedEarly = earlyEnd(tally, deaths);
+
+  const whileShrinking = <T>(work: Promise<T>): Promise<T> =>
+    timeLimit.watch(work, () => {
+      options.onProgress?.({ phase: 'shrinking', runs: tally.runs, done: 1, failures: tally.groups.size });
+      if (timeLimit.shrinkingIsOver) pool.stopJobs();
+    });
+  // A search that was cut off has left much unchecked, for one reason that it gives.
+  const unchecked =
+    stopped || endedEarly
+      ? []
+      : await whileShrinking(closeGaps(loop, space, tally, deaths, running, options.generate !== undefined));
+  const confirming = { ...running, kinds: space.kinds, ownShrinks: plan.ownShrinks };
+  const confirmations = [
+    ...deaths.confirmations.values(),
+    ...(await whileShrinking(confirmAll(tally.groups.values(), confirming))),
+  ];
+
+  const failures = await saveAll(
+    confirmations.flatMap(({ finding }) => finding ?? []),
+    baseline,
+    loop,
+  );
+  const allGaps = gapsOf([...fixed.gaps, ...unchecked], confirmations, tally, loop, !stopped && !endedEarly);
+  const unaccepted = failures.filter(({ reason }) => !reason);
+  const noVerdict = whyNoVerdict(
+    tally,
+    timeLimit.interrupted ? 'interrupted' : stopped,
+    endedEarly,
+    unaccepted.length > 0,
+  );
+  const cutShort = confirmations.filter((confirmation) => confirmation.cutShort).length;
   return {
     file,
     seed,
@@ -214,13 +183,14 @@ async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<Loo
     searchMs: Math.round(searchMs * 10) / 10,
     failures: unaccepted,
     accepted: failures.filter(({ reason }) => reason),
-    mended: noVerdict || deaths.fatal ? [] : mendedIn(baseline, failures, loop, space),
+    ...sortGaps(allGaps, baseline),
+    mended: noVerdict || endedEarly ? [] : mendedIn(lookedFor, failures, allGaps, loop),
     limits: pool.setup.contract.limits,
     largest: tally.largest,
     coverage: JSON.parse(JSON.stringify(tally.coverage)),
     untestedTools: untestedTools(loop, tally),
     blocked: [...tally.blocked.values()],
-    notes: [...saved.damage, ...unsavedNote(failures), ...notesOn(loop, tally, deaths, unconfirmed, cutShort)],
+    notes: [...saved.damage, ...unsavedNote(failures), ...notesOn(loop, tally, endedEarly, cutShort)],
     noVerdict,
   };
 }

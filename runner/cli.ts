@@ -44,6 +44,7 @@ function withSearch(command: Command): Command {
     .option('--workers <n>', 'worker processes (default: as many cores as the search can use)', number)
     .option('--shard <i/n>', "run this machine's part of the search")
     .option('--skip-fault <globs>', 'fault kinds to leave out, such as "tool.hang,stream.*"', list)
+    .option('--skip-tool <globs>', 'tools to leave unfaulted, such as "write_*"', list)
     .option('--skip <properties>', 'properties to leave out', list)
     .option('--strict', 'also check the properties that not every loop needs')
     .option('--baseline <file>', 'accepted failures (default: loopcheck.baseline.json)');

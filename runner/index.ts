@@ -8,11 +8,14 @@ export { defineLoop } from './loop-file/definition.js';
 export { commonPolicy } from '../properties/follows-policy.js';
 export type { Check, FixedScenario, LoopDefinition, RunContext, Settings } from './loop-file/definition.js';
 export type { CheckOptions, ScenarioOptions } from './check.js';
-export type { Abort, Call, Fault, Scenario, Schedule, Turn } from '../harness/scenario/scenario.js';
+export type { Fault } from '../harness/scenario/faults/index.js';
+export type { Abort, Call, EarlierRun, Scenario, Schedule, Turn } from '../harness/scenario/scenario.js';
+export type { Gap } from '../harness/trace/gap.js';
 export type { Failure, LoopResult, Report } from '../harness/search/results.js';
 export type { Limits, Policy, PolicyRow } from '../harness/trace/contract.js';
 export type { CallRecord, Outcome, RequestRecord, Status, ToolRun, Trace } from '../harness/trace/trace.js';
-export type { AnswerRequest, ToolFailure } from '../harness/hosts/node/loop.js';
+export type { ToolFailure } from '../harness/hosts/node/loop.js';
+export type { AnswerRequest } from '../harness/simulator/protocol.js';
 export type {
   ModelCall,
   ModelInput,
@@ -20,7 +23,7 @@ export type {
   ModelOutput,
 } from '../harness/hosts/node/transports/neutral-model.js';
 
-/** Searches for the ways that a loop breaks. Rejects where there is no verdict, so a result with no failures is a pass. */
+/** Searches for the ways that a loop breaks. Rejects where there is a gap or no verdict, so a result with no failures is a pass. */
 export async function check(loopFile: string | URL, options?: CheckOptions): Promise<LoopResult> {
   return (await import('./api.js')).check(loopFile, options);
 }

@@ -1,4 +1,3 @@
-import type { Deaths } from '../harness/search/search.js';
 import { MAX_SIGNATURES, type Tally } from '../harness/search/tally.js';
 import { count } from '../harness/trace/words.js';
 import type { OpenLoop } from './loop-file/open.js';
@@ -9,7 +8,14 @@ export function untestedTools({ probed: { profile }, shape }: OpenLoop, { covera
   const reached = new Set([...profile.directSites, ...profile.tools.flatMap(({ sites }) => sites)]);
   const handoffs = new Set(profile.tools.flatMap(({ via }) => via));
   const offered = profile.tools
-    .filter(({ name, sites }) => sites.length === 0 && !handoffs.has(name) && !Object.hasOwn(shape.endsOn ?? {}, name))
+    .filter(
+      ({ name, sites, asksModel, isReplyFormat }) =>
+        sites.length === 0 &&
+        !asksModel &&
+        !isReplyFormat &&
+        !handoffs.has(name) &&
+        !Object.hasOwn(shape.endsOn ?? {}, name),
+    )
     .map(({ name }) => name);
   const declared = Object.keys(shape.tools ?? {}).filter(
     (name) => !reached.has(name) && !Object.hasOwn(shape.endsOn ?? {}, name),
@@ -21,20 +27,16 @@ export function untestedTools({ probed: { profile }, shape }: OpenLoop, { covera
 export function notesOn(
   { probed, pool, shape }: OpenLoop,
   tally: Tally,
-  deaths: Deaths,
-  unconfirmed: number,
+  endedEarly: string | undefined,
   cutShort: number,
 ): string[] {
   const { profile } = probed;
   const notes: string[] = [];
-  if (pool.stateNote) notes.push(pool.stateNote);
-  if (pool.poisonings > 0)
+  // Where that broke a property, the failure says it better.
+  if (pool.stateNote && tally.leftBroken === 0) notes.push(pool.stateNote);
+  if (pool.poisonings > 0 && tally.leftBroken === 0)
     notes.push(
-      `${count(pool.poisonings, 'scenario')} left the loop unable to answer a healthy message, so its worker was replaced. Clear module-level state in \`reset\`; to test such leftovers, set \`conversation: true\`.`,
-    );
-  if (unconfirmed > 0)
-    notes.push(
-      `${count(unconfirmed, 'failure')} did not happen again in a fresh worker, so ${unconfirmed === 1 ? 'it is' : 'they are'} not reported. If the loop keeps state between runs, clear it in \`reset\`.`,
+      `${count(pool.poisonings, 'scenario')} left the loop unable to answer a healthy message, so its worker was replaced. Clear module-level state in \`reset\`.`,
     );
   if (cutShort > 0)
     notes.push(
@@ -64,11 +66,8 @@ export function notesOn(
     notes.push(
       `\`standIn\` names ${unused.join(', ')}, which loopcheck never saw run. Check the name, and that \`reach\` covers the tool.`,
     );
-  if (deaths.fatal)
-    notes.push(
-      'The search ended early, because the loop spins or crashes in the scenarios above. Mend that, and run again.',
-    );
-  if (tally.sightings.size >= MAX_SIGNATURES)
+  if (endedEarly) notes.push(`The search ended early, because ${endedEarly}. Fix that, and run again.`);
+  if (tally.groups.size >= MAX_SIGNATURES)
     notes.push(`Only the first ${MAX_SIGNATURES} distinct failures are reported.`);
   return notes;
 }
@@ -77,17 +76,13 @@ export function notesOn(
 export function whyNoVerdict(
   tally: Tally,
   stopped: 'interrupted' | 'out of time' | undefined,
-  endedEarly: boolean,
+  endedEarly: string | undefined,
   hasFailures: boolean,
 ): string | undefined {
   if (stopped === 'interrupted') return `The run was interrupted after ${count(tally.runs, 'scenario')}.`;
   if (stopped)
     return `The time ran out after ${count(tally.runs, 'scenario')}, before any fault was tried. Raise --time.`;
-  if (endedEarly)
-    return hasFailures ? undefined : 'The search ended early, because scenarios end the process. Mend that first.';
-  if (tally.voided > 0) {
-    return `In ${count(tally.voided, 'scenario')} the loop went wrong after a side effect was blocked, which is not its fault. Give the tool a \`standIn\`, or let the effect through.`;
-  }
+  if (endedEarly) return hasFailures ? undefined : `The search ended early, because ${endedEarly}. Fix that first.`;
   const exercised = Object.values(tally.coverage.properties).some(({ held, violated }) => held + violated > 0);
   return exercised || hasFailures ? undefined : 'No property was exercised. Skip fewer of them, or run more scenarios.';
 }

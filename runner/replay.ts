@@ -5,6 +5,7 @@ import { FAULTS } from '../harness/scenario/faults/index.js';
 import { faultKinds, type Scenario } from '../harness/scenario/scenario.js';
 import type { Judged } from '../harness/search/judged.js';
 import type { Failure } from '../harness/search/results.js';
+import { whyNotPlayed } from '../harness/search/unplayed.js';
 import type { TimelineEntry } from '../harness/trace/timeline.js';
 import type { ScenarioOptions } from './check.js';
 import { withLoop, type OpenLoop } from './loop-file/open.js';
@@ -28,7 +29,7 @@ async function underDebugger({ boot, pool }: OpenLoop, scenario: Scenario): Prom
     if (error) throw new NoVerdictError(error);
     const reply = await worker.ask<RunReply>({
       setup: { ...pool.setup, healthy: undefined },
-      run: { scenarios: [scenario], mode: MODE, careful: false, spinLimitMs: 0 },
+      run: { scenarios: [scenario], mode: MODE, checksHealth: false, spinLimitMs: 0 },
     });
     return reply.results[0] as Judged;
   } finally {
@@ -58,28 +59,48 @@ function checkApplies({ properties, shape, probed }: OpenLoop, scenario: Scenari
   }
 }
 
+/** Why the property that the scenario once broke could not break now, whatever the loop did. */
+function whyNotChecked(
+  { properties, pool }: OpenLoop,
+  { gaps = [] }: Judged,
+  property: string | undefined,
+): string | undefined {
+  const { limits, profile } = pool.setup.contract;
+  if (property === undefined) return undefined;
+  if (!properties.includes(property)) return `${property} is no longer in play for this loop`;
+  if (property === 'step-cap' && limits.steps === undefined) return 'the loop file no longer has limits.steps';
+  if (property === 'step-cap' && gaps.length > 0)
+    return 'agents ran side by side, and their steps could not be told apart';
+  if (property === 'retry-cap' && (limits.toolAttempts ?? limits.modelAttempts) === undefined)
+    return 'the loop file no longer limits attempts';
+  const readsOutcome = ['honest-outcome', 'definite-outcome', 'makes-progress'].includes(property);
+  return readsOutcome && profile?.outcome.unreadable
+    ? 'what run() returns no longer tells success from failure'
+    : undefined;
+}
+
+export interface Replaying extends ScenarioOptions {
+  /** The property that it broke when it was saved. The others count too. */
+  readonly foundAs?: string;
+  readonly debugging?: boolean;
+}
+
 /** Runs one scenario in a fresh worker. */
 export function runScenario(
   loopFile: string,
   scenario: Scenario,
-  { cwd, property, strict, skip }: ScenarioOptions,
-  debugging = false,
+  { cwd, property, strict, skip, foundAs, debugging }: Replaying,
 ): Promise<Replayed> {
   return withLoop(startLoop(loopFile, cwd), { strict, skip }, async (loop) => {
     checkApplies(loop, scenario, property);
-    const {
-      breaches,
-      stale,
-      voided,
-      blocked = [],
-      detail,
-    } = await (debugging ? underDebugger(loop, scenario) : loop.pool.runFresh(scenario, MODE));
+    const judged = await (debugging ? underDebugger(loop, scenario) : loop.pool.runFresh(scenario, MODE));
+    const { violations, stale, voided, blocked = [], detail } = judged;
     if (stale)
       throw new NoVerdictError(`The scenario no longer applies: ${stale}. Run \`loopcheck run\` to search again.`);
-    const failures = breaches
-      .filter((breach) => (property ?? breach.property) === breach.property)
-      .map(({ timeline = [], kind: _kind, amount: _amount, ...breach }) => ({
-        ...breach,
+    const failures = violations
+      .filter((violation) => (property ?? violation.property) === violation.property)
+      .map(({ timeline = [], kind: _kind, amount: _amount, ...violation }) => ({
+        ...violation,
         timeline,
         scenario,
         foundAtRun: 0,
@@ -92,6 +113,12 @@ export function runScenario(
     if (voided && failures.length === 0)
       throw new NoVerdictError(
         `The loop went wrong after loopcheck blocked "${blocked[0]?.target}". Give the tool a \`standIn\`, or add ${blocked[0]?.remedy}.`,
+      );
+    const unplayed =
+      failures.length === 0 && (whyNotPlayed(scenario, judged) ?? whyNotChecked(loop, judged, property ?? foundAs));
+    if (unplayed)
+      throw new NoVerdictError(
+        `The scenario shows nothing any more: ${unplayed}. Run \`loopcheck run\` to search again.`,
       );
     return { failures, timeline: detail?.timeline ?? [] };
   });

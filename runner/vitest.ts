@@ -53,9 +53,11 @@ export function testLoop(loop: LoopFile, options: CheckOptions = {}): void {
   const file = pathOf(loop);
   describe(basename(file), async () => {
     const [result] = await Promise.all([search(file, options), watchSources(file)]);
-    const { noVerdict, failures, accepted, coverage } = result;
+    const { noVerdict, gaps, failures, accepted, coverage } = result;
     for (const [label, text] of caveatsOf(result)) console.warn(`loopcheck ${label}: ${printable(text)}`);
     if (noVerdict) test('has a verdict', () => fail(printable(noVerdict)));
+    for (const { kind, subject, message } of gaps)
+      test(printable(`has no gap: ${kind}, ${subject}`), () => fail(printable(message)));
     for (const [name, { held }] of Object.entries(coverage.properties)) {
       test(printable(name), ({ skip }) => {
         const own = failures.filter(({ property }) => property === name);

@@ -1,18 +1,19 @@
-import { Arbitrary, Stream, Value, type Random } from 'fast-check';
-import { specOf, type Slot } from './faults/index.js';
+import fc, { type Arbitrary } from 'fast-check';
+import { DAYS, TIMES } from './calendar.js';
+import { kindsIn, specOf, type Fault, type FaultsBySlot, type Slot } from './faults/index.js';
+import { mixArbitrary, type Mix } from './mix.js';
 import {
   ABORT_POINTS,
   STYLES,
+  UNSTREAMED_STYLES,
   type Abort,
   type Call,
-  type Fault,
   type Scenario,
   type Schedule,
   type Script,
   type Turn,
 } from './scenario.js';
-import { simpler } from './simpler.js';
-import { DEFAULT_SPACE, kindsIn, type Space } from '../search/space.js';
+import type { Space } from './space.js';
 
 export const RETRY_AFTERS_MS = [undefined, 1000, 7000, 30_000, 90_000, 3_600_000];
 /** Either side of the timeouts that loops commonly set, and inside Node's own. */
@@ -20,243 +21,219 @@ export const DELAYS_MS = [3000, 12_000, 45_000, 130_000, 290_000];
 /** Beyond this many turns a scenario is dear, so few go all the way to the cap. */
 const USUAL_LENGTH = 8;
 
-type Writable<T> = { -readonly [Key in keyof T]: T[Key] };
+const NOTHING = fc.constant({});
+const VARIED = {
+  retryAfterMs: fc.constantFrom(...RETRY_AFTERS_MS).map((retryAfterMs) => (retryAfterMs ? { retryAfterMs } : {})),
+  delayMs: fc.constantFrom(...DELAYS_MS).map((delayMs) => ({ delayMs })),
+  at: fc.nat(24).map((twentieths) => ({ at: Math.min(1, twentieths / 20) })),
+};
+const HARMLESS_DELAY = fc.record({ delayMs: fc.constantFrom(10, 100, 400) });
+const EDGE = fc.record({ edge: fc.nat(63) });
+const SEED = fc.record({ seed: fc.integer({ min: 2, max: 99_999 }) });
+const START = fc
+  .tuple(fc.constantFrom(...DAYS), fc.constantFrom(...TIMES))
+  .map(([day, time]) => ({ startsAt: `${day}T${time}` }));
 
-/** Draws the parts of one scenario. Swarm testing: it uses only some fault kinds, so that each gets room to matter. */
-class Draw {
-  readonly #random: Random;
+/** Picks among arbitraries by their chances. The last takes what is left. */
+function either<T>(
+  chances: readonly (readonly [chance: number, Arbitrary<T>])[],
+  otherwise: Arbitrary<T>,
+): Arbitrary<T> {
+  const weighted = chances
+    .filter(([chance]) => chance > 0)
+    .map(([chance, arbitrary]) => ({ weight: Math.ceil(chance * 1000), arbitrary }));
+  const rest = weighted.reduce((left, { weight }) => left - weight, 1000);
+  return weighted.length === 0 ? otherwise : fc.oneof({ weight: Math.max(0, rest), arbitrary: otherwise }, ...weighted);
+}
+
+/** Some fields, with this chance; otherwise none. They are built only if they can be drawn. */
+function sometimes<T extends object>(chance: number, fields: () => Arbitrary<T>): Arbitrary<Partial<T>> {
+  return chance > 0 ? either<Partial<T>>([[chance, fields()]], NOTHING) : NOTHING;
+}
+
+/** One object with the fields of all the parts. */
+function merged<T extends object>(...parts: Arbitrary<Partial<T>>[]): Arbitrary<T> {
+  return fc.tuple(...parts.filter((part) => part !== NOTHING)).map((drawn) => Object.assign({}, ...drawn));
+}
+
+/** Every form of one kind. */
+export function faultArbitrary<Kind extends Fault['kind']>(kind: Kind): Arbitrary<Fault & { kind: Kind }> {
+  const { variants = 1, varies } = specOf(kind);
+  const variant = variants > 1 ? fc.nat(variants - 1).map((drawn) => (drawn ? { variant: drawn } : {})) : NOTHING;
+  return merged<Fault>(fc.constant({ kind } as Fault), variant, varies ? VARIED[varies] : NOTHING) as Arbitrary<never>;
+}
+
+type Faults = <S extends Slot>(slot: S, kinds: readonly string[]) => Arbitrary<FaultsBySlot[S]>;
+
+/** The arbitraries for the parts of scenarios that have one mix of faults. */
+export class Parts {
   readonly #space: Space;
-  readonly #kinds: Readonly<Record<Slot, readonly string[]>>;
-  readonly #retried: Readonly<Record<'tool' | 'request', readonly string[]>>;
-  readonly #rates: Readonly<Record<Slot | 'style' | 'edge', number>>;
+  readonly #mix: Mix;
+  readonly #faults: Faults;
 
-  /** Kinds in `shunned` nearly always end in a failure that is known, and would hide what lies behind them. */
-  constructor(
-    random: Random,
-    space: Space,
-    bySlot: Readonly<Record<Slot, readonly string[]>>,
-    shunned: ReadonlySet<string>,
-  ) {
-    this.#random = random;
+  constructor(space: Space, mix: Mix, faults: Faults) {
     this.#space = space;
-    const daring = this.chance(0.05);
-    // A huge result costs as much as twenty scenarios, and the sweep has tried one at each position.
-    const lavish = this.chance(0.01);
-    const some = (slot: Slot, most: number): string[] => {
-      const usable = bySlot[slot].filter((kind) => (kind === 'tool.huge' ? lavish : daring || !shunned.has(kind)));
-      return usable.length === 0 || slot === 'structure'
-        ? [...usable]
-        : Array.from({ length: this.between(1, most) }, () => this.pick(usable));
-    };
-    this.#kinds = {
-      tool: some('tool', 6),
-      request: some('request', 5),
-      args: some('args', 3),
-      reply: some('reply', 2),
-      structure: some('structure', 0),
-    };
-    const retried = (slot: Slot): string[] =>
-      bySlot[slot].filter((kind) => specOf(kind).nature === 'transient' && !shunned.has(kind));
-    this.#retried = { tool: retried('tool'), request: retried('request') };
-    const harmless = this.chance(0.12);
-    const rate = (slot: Slot, ...choices: number[]): number =>
-      harmless || this.#kinds[slot].length === 0 ? 0 : this.pick(choices);
-    this.#rates = {
-      tool: rate('tool', 0, 0.3, 0.6, 0.9),
-      request: rate('request', 0, 0, 0.25, 0.6),
-      args: rate('args', 0, 0, 0.3),
-      reply: rate('reply', 0, 0, 0.25),
-      structure: rate('structure', 1),
-      style: harmless ? 0.4 : this.pick([0, 0.2, 0.5]),
-      edge: this.pick([0, 0, 0.4]),
-    };
+    this.#mix = mix;
+    this.#faults = faults;
   }
 
-  between(least: number, most: number): number {
-    return this.#random.nextInt(least, most);
-  }
-
-  chance(probability: number): boolean {
-    return probability > 0 && this.between(0, 999) < probability * 1000;
-  }
-
-  pick<T>(choices: readonly T[]): T {
-    return choices[this.between(0, choices.length - 1)] as T;
-  }
-
-  #allows(kind: string, probability: number): boolean {
-    return this.#rates.structure > 0 && this.#kinds.structure.includes(kind) && this.chance(probability);
-  }
-
-  fault(slot: Slot, kinds = this.#kinds[slot]): Fault {
-    const fault: Writable<Fault> = { kind: this.pick(kinds) };
-    const variant = this.between(0, (specOf(fault.kind).variants ?? 1) - 1);
-    const retryAfterMs = fault.kind.endsWith('.rate-limit') ? this.pick(RETRY_AFTERS_MS) : undefined;
-    if (variant > 0) fault.variant = variant;
-    if (retryAfterMs !== undefined) fault.retryAfterMs = retryAfterMs;
-    if (fault.kind.endsWith('.slow')) fault.delayMs = this.pick(DELAYS_MS);
-    if (fault.kind.startsWith('stream.')) fault.at = Math.min(1, this.between(0, 24) / 20);
-    return fault;
+  #chanceOf(kind: string, chance: number): number {
+    return this.#mix.structure.includes(kind) ? chance : 0;
   }
 
   /** Once, in a burst around the cap, mixed, or for ever. */
-  schedule(slot: 'tool' | 'request', rate = this.#rates[slot]): Schedule {
-    if (this.#kinds[slot].length === 0 || !this.chance(rate)) return {};
-    const cap = slot === 'tool' ? this.#space.toolAttempts : this.#space.modelAttempts;
-    const shape = this.between(0, 9);
+  schedule<S extends 'tool' | 'request'>(
+    slot: S,
+    chance = this.#mix.rates[slot],
+  ): Arbitrary<Schedule<FaultsBySlot[S]>> {
+    type Drawn = Schedule<FaultsBySlot[S]>;
+    const { kinds, retried } = this.#mix;
+    if (kinds[slot].length === 0 || chance === 0) return NOTHING;
+    const any = this.#faults(slot, kinds[slot]);
     // Only a fault that the loop retries lets the next one in a schedule be met.
-    const retried = (): Fault =>
-      this.#retried[slot].length > 0 && this.chance(0.7) ? this.fault(slot, this.#retried[slot]) : this.fault(slot);
-    const burst = (): Fault => ({ ...retried(), times: Math.max(1, cap + this.pick([-1, -1, 0])) });
-    if (shape < 4) return { faults: [this.fault(slot)] };
-    if (shape < 6) return { faults: [burst()] };
-    if (shape < 7) return { faults: [this.fault(slot)], forever: true };
-    if (shape < 8) return { faults: [burst(), this.fault(slot)] };
-    const faults = Array.from({ length: this.between(2, 3) }, retried);
-    return shape < 9 ? { faults } : { faults, forever: true };
+    const likelyRetried = retried[slot].length > 0 ? either([[0.7, this.#faults(slot, retried[slot])]], any) : any;
+    const cap = slot === 'tool' ? this.#space.toolAttempts : this.#space.modelAttempts;
+    const burst = fc
+      .tuple(likelyRetried, fc.constantFrom(cap - 1, cap - 1, cap))
+      .map(([fault, times]) => ({ ...fault, times: Math.max(1, times) }));
+    const mixed = fc.array(likelyRetried, { minLength: 2, maxLength: 3 });
+    return either<Drawn>(
+      [
+        [0.4 * chance, any.map((fault) => ({ faults: [fault] }))],
+        [0.2 * chance, burst.map((fault) => ({ faults: [fault] }))],
+        [0.1 * chance, any.map((fault) => ({ faults: [fault], forever: true }))],
+        [0.1 * chance, fc.tuple(burst, any).map((faults) => ({ faults }))],
+        [0.1 * chance, mixed.map((faults) => ({ faults }))],
+        [0.1 * chance, mixed.map((faults) => ({ faults, forever: true }))],
+      ],
+      NOTHING,
+    );
   }
 
-  call(parallel: boolean): Call {
-    const call: Writable<Call> = {
-      tool: this.between(0, Math.max(0, this.#space.tools - 1)),
-      ...this.schedule('tool'),
-    };
-    if (call.faults && this.#space.fallbacks && this.chance(0.4)) call.fallback = this.schedule('tool', 1);
-    if (call.faults && this.#space.sites > 1) call.site = this.between(0, this.#space.sites - 1);
-    if (this.chance(this.#rates.args)) call.spoil = this.fault('args');
-    else if (this.#allows('reply.same-call-again', 0.04)) call.again = true;
-    else if (this.chance(this.#rates.edge)) call.edge = this.between(0, 63);
-    if (parallel && this.chance(0.3)) call.delayMs = this.pick([10, 100, 400]);
-    return call;
+  #calls(): Arbitrary<Call[]> {
+    const { tools, sites, fallbacks } = this.#space;
+    const { rates, kinds } = this.#mix;
+    const faults = sometimes(rates.tool, () => {
+      const schedule = this.schedule('tool', 1);
+      return merged<Call>(
+        schedule,
+        sometimes(fallbacks ? 0.4 : 0, () => fc.record({ fallback: schedule })),
+        sites > 1 ? fc.record({ site: fc.nat(sites - 1) }) : NOTHING,
+      );
+    });
+    const args = either<Partial<Call>>(
+      [
+        [rates.args, rates.args > 0 ? fc.record({ spoil: this.#faults('args', kinds.args) }) : NOTHING],
+        [this.#chanceOf('reply.same-call-again', 0.04), fc.constant({ again: true })],
+        [rates.edge * (1 - rates.args), EDGE],
+      ],
+      NOTHING,
+    );
+    const call = merged<Call>(fc.record({ tool: fc.nat(Math.max(0, tools - 1)) }), faults, args);
+    const parallel = merged<Call>(
+      call,
+      sometimes(0.3, () => HARMLESS_DELAY),
+    );
+    return either<Call[]>(
+      [
+        [0.4, fc.tuple(parallel, parallel)],
+        [0.2, fc.tuple(parallel, parallel, parallel)],
+      ],
+      fc.tuple(call),
+    );
   }
 
-  turn(withCalls: boolean): Turn {
-    const turn: Writable<Turn> = this.schedule('request');
-    if (withCalls) {
-      const length = this.pick([1, 1, 2, 2, 3]);
-      turn.calls = Array.from({ length }, () => this.call(length > 1));
-    }
-    if (this.chance(this.#rates.reply * (withCalls ? 0.6 : 2))) turn.reply = this.fault('reply');
+  /** A turn with calls, and one without. */
+  turns(): { calling: Arbitrary<Turn>; answering: Arbitrary<Turn> } {
+    const { rates, kinds } = this.#mix;
+    const schedule = this.schedule('request');
+    const possible = this.#space.streams ? STYLES : UNSTREAMED_STYLES;
     const styles =
-      this.#rates.style > 0
-        ? (this.#space.streams ? STYLES : STYLES.slice(0, 3)).filter(() => this.chance(this.#rates.style))
-        : [];
-    if (styles.length > 0) turn.styles = styles;
-    return turn;
+      rates.style === 0
+        ? NOTHING
+        : fc.array(fc.nat(99), { minLength: possible.length, maxLength: possible.length }).map((percentiles) => {
+            const drawn = possible.filter((_, index) => (percentiles[index] as number) >= 100 * (1 - rates.style));
+            return drawn.length > 0 ? { styles: drawn } : {};
+          });
+    const reply = (chance: number) => sometimes(chance, () => fc.record({ reply: this.#faults('reply', kinds.reply) }));
+    return {
+      calling: merged<Turn>(schedule, fc.record({ calls: this.#calls() }), reply(rates.reply * 0.6), styles),
+      answering: merged<Turn>(schedule, reply(rates.reply * 2), styles),
+    };
   }
 
-  script(callTurns: number, canBeEndless: boolean): Script {
-    const turns = Array.from({ length: callTurns }, () => this.turn(true));
-    if (canBeEndless && callTurns > 0 && this.#allows('reply.endless-calls', 0.08)) return { turns, endless: true };
-    turns.push(this.turn(false));
-    return turns.at(-1)?.reply && this.chance(0.3) ? { turns, endless: true } : { turns };
-  }
-
-  #callTurns(): number {
-    const { steps, tools } = this.#space;
-    if (tools === 0) return 0;
-    const nearCap = steps <= USUAL_LENGTH ? 0.5 : 4 / steps;
-    return this.chance(nearCap)
-      ? Math.max(1, steps - this.pick([1, 1, 0]))
-      : this.between(this.chance(0.1) ? 0 : 1, Math.min(steps, USUAL_LENGTH / 2));
-  }
-
-  abort(): Abort | undefined {
-    if (!this.#allows('caller.abort', 0.2)) return undefined;
-    const during = this.pick([
-      ...ABORT_POINTS.filter((point) => point !== 'stream' || this.#space.streams),
-      'tool',
-      'back-off',
-      'back-off',
-    ] as const);
-    return during === 'start' ? { during } : { during, skip: this.pick([0, 0, 1, 2]) };
-  }
-
-  scenario(): Scenario {
-    const { sideRequests, directRuns, conversation, steps, kinds } = this.#space;
-    const hasModel =
-      kinds.some((kind) => specOf(kind).slot !== 'tool' && kind !== 'caller.abort') || this.#space.tools > 0;
-    const scenario: Writable<Scenario> = hasModel
-      ? this.script(this.#callTurns(), steps <= USUAL_LENGTH || this.chance(USUAL_LENGTH / steps))
-      : { turns: [] };
+  #script({ calling, answering }: ReturnType<Parts['turns']>): Arbitrary<Script> {
+    const { steps, tools, phases } = this.#space;
+    const between = (least: number, most: number) =>
+      fc.array(calling, { minLength: least, maxLength: most, size: 'max' });
+    const callTurns =
+      tools === 0
+        ? fc.constant([])
+        : either<readonly Turn[]>(
+            [
+              [steps <= USUAL_LENGTH ? 0.5 : 4 / steps, between(Math.max(1, steps - 1), steps)],
+              [0.01, fc.constant([])],
+            ],
+            between(1, Math.min(steps, USUAL_LENGTH / 2)),
+          );
+    const endlessCalls = this.#chanceOf('reply.endless-calls', 0.08) * Math.min(1, USUAL_LENGTH / steps);
     // In a pipeline, the earlier agents answer first.
-    const earlier = this.#space.phases > 1 ? this.between(0, this.#space.phases - 1) : 0;
-    scenario.turns = [...Array.from({ length: earlier }, () => ({})), ...scenario.turns];
-    if (sideRequests > 0 && this.chance(0.5)) {
-      const turns = Array.from({ length: this.between(1, Math.min(sideRequests, 4)) }, () =>
-        this.turn(this.chance(0.3)),
-      );
-      scenario.side = this.#allows('reply.endless-calls', 0.2) ? { turns, endless: true } : { turns };
-    }
-    if (directRuns > 0)
-      scenario.direct = Array.from({ length: directRuns + 1 }, () =>
-        this.schedule('tool', hasModel ? this.#rates.tool / 2 : 0.8),
-      );
-    const abort = this.abort();
-    if (abort) scenario.abort = abort;
-    if (conversation) scenario.followUp = true;
-    return scenario;
-  }
-}
-
-export function drawer(space: Space): (random: Random, shunned?: ReadonlySet<string>) => Draw {
-  const slots = ['reply', 'args', 'request', 'tool', 'structure'] as const;
-  const bySlot = Object.fromEntries(slots.map((slot) => [slot, kindsIn(space, slot)])) as Record<Slot, string[]>;
-  return (random, shunned = new Set()) => new Draw(random, space, bySlot, shunned);
-}
-
-/** Gives fast-check a generator whose shrinking works on any value, drawn or not. */
-class Drawn<T> extends Arbitrary<T> {
-  constructor(
-    private readonly draw: (random: Random) => T,
-    private readonly simplify: (value: T) => Iterable<T>,
-  ) {
-    super();
+    const earlierAnswers = fc.array(NOTHING, { maxLength: Math.max(0, phases - 1), size: 'max' });
+    return fc.tuple(earlierAnswers, callTurns, answering, fc.nat(999)).map(([earlier, calls, last, luck]) => {
+      if (calls.length > 0 && luck >= 1000 * (1 - endlessCalls))
+        return { turns: [...earlier, ...calls], endless: true };
+      const turns = [...earlier, ...calls, last];
+      return last.reply && luck % 10 >= 7 ? { turns, endless: true } : { turns };
+    });
   }
 
-  generate(random: Random): Value<T> {
-    return new Value(this.draw(random), undefined);
+  #side({ calling, answering }: ReturnType<Parts['turns']>): Arbitrary<Script> {
+    const maxLength = Math.min(this.#space.sideRequests, 4);
+    return merged<Script>(
+      fc.record({ turns: fc.array(either([[0.3, calling]], answering), { minLength: 1, maxLength }) }),
+      sometimes(this.#chanceOf('reply.endless-calls', 0.2), () => fc.constant({ endless: true })),
+    );
   }
 
-  canShrinkWithoutContext(value: unknown): value is T {
-    return typeof value === 'object' && value !== null;
+  #abort(): Arbitrary<Abort> {
+    const points = ABORT_POINTS.filter((point) => point !== 'stream' || this.#space.streams);
+    return fc
+      .tuple(fc.constantFrom(...points, 'tool', 'back-off', 'back-off'), fc.constantFrom(0, 0, 1, 2))
+      .map(([during, skip]) => (during === 'start' ? { during } : { during, skip }));
   }
 
-  shrink(value: T): Stream<Value<T>> {
-    return new Stream(this.simplify(value)[Symbol.iterator]() as IterableIterator<T>).map(
-      (candidate) => new Value(candidate, undefined),
+  scenario(): Arbitrary<Scenario> {
+    const { sideRequests, directRuns, conversation, kinds, tools } = this.#space;
+    const hasModel = tools > 0 || kinds.some((kind) => specOf(kind).slot !== 'tool' && kind !== 'caller.abort');
+    const turns = this.turns();
+    const direct = () =>
+      fc.array(this.schedule('tool', hasModel ? this.#mix.rates.tool / 2 : 0.8), {
+        minLength: directRuns + 1,
+        maxLength: directRuns + 1,
+      });
+    return merged<Scenario>(
+      hasModel ? this.#script(turns) : fc.constant({ turns: [] }),
+      sometimes(sideRequests > 0 ? 0.5 : 0, () => fc.record({ side: this.#side(turns) })),
+      directRuns > 0 ? fc.record({ direct: direct() }) : NOTHING,
+      sometimes(this.#chanceOf('caller.abort', 0.2), () => fc.record({ abort: this.#abort() })),
+      conversation ? fc.constant({ followUp: true }) : NOTHING,
+      sometimes(0.8, () => SEED),
+      sometimes(0.2, () => START),
     );
   }
 }
 
-function* simplerScenarios(scenario: Scenario): Generator<Scenario> {
-  for (const [candidate] of simpler(scenario)) yield candidate;
-}
-
-/** Whole scenarios, as the search draws them. */
-export function scenarioArbitrary(space: Partial<Space> = {}): Arbitrary<Scenario> {
-  const draw = drawer({ ...DEFAULT_SPACE, ...space });
-  return new Drawn((random) => draw(random).scenario(), simplerScenarios);
-}
-
-/** One reply, with its request faults and calls. */
-export function turnArbitrary(space: Partial<Space> = {}): Arbitrary<Turn> {
-  const draw = drawer({ ...DEFAULT_SPACE, ...space });
-  return new Drawn(
-    (random) => draw(random).turn(random.nextBoolean()),
-    function* (turn) {
-      for (const { turns } of simplerScenarios({ turns: [turn] })) if (turns[0]) yield turns[0];
-    },
-  );
-}
-
-/** The faults that successive attempts at a tool, or at a model request, meet. */
-export function scheduleArbitrary(slot: 'tool' | 'request', space: Partial<Space> = {}): Arbitrary<Schedule> {
-  const draw = drawer({ ...DEFAULT_SPACE, ...space });
-  return new Drawn(
-    (random) => draw(random).schedule(slot, 1),
-    function* (schedule) {
-      for (const { direct } of simplerScenarios({ turns: [], direct: [schedule] })) if (direct?.[0]) yield direct[0];
-    },
-  );
+/**
+ * Draws a mix of faults, and then `part` of a scenario from that mix. Kinds in `avoided` nearly always end in a failure
+ * that is known, and would hide what lies behind them.
+ */
+export function drawing<T>(
+  space: Space,
+  part: (parts: Parts) => Arbitrary<T>,
+  avoided: ReadonlySet<string> = new Set(),
+): Arbitrary<T> {
+  const byKind = new Map(space.kinds.map((kind) => [kind, faultArbitrary(kind as Fault['kind'])]));
+  const faults = ((slot, kinds) =>
+    fc.oneof(...kindsIn(kinds, slot).map((kind) => byKind.get(kind) ?? faultArbitrary(kind)))) as Faults;
+  return mixArbitrary(space.kinds, avoided).chain((mix) => part(new Parts(space, mix, faults)));
 }

@@ -1,7 +1,6 @@
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
 import { uniformInt } from 'pure-rand/distribution/uniformInt';
 import type { Loose } from '../json.js';
-import { Recent } from '../recent.js';
 import { fitsSchema, normaliseSchema } from './schema.js';
 import { PLACEHOLDER_TOKEN } from './token.js';
 import { valueFor } from './values.js';
@@ -9,7 +8,7 @@ import { valueFor } from './values.js';
 const DISTINCT_ORDINALS = 256;
 
 /** Generates JSON for one schema. Each template is built and validated once, then reused with a new token. */
-class Templates {
+export class Templates {
   readonly schema: Loose;
   readonly #built = new Map<string, string>();
 
@@ -42,13 +41,4 @@ function chooser(seed: number): (count: number) => number {
   const generator = xoroshiro128plus(Math.imul(seed + 1, 0x9e3779b1));
   generator.jump();
   return (count) => uniformInt(generator, 0, count - 1);
-}
-
-const templatesBySchema = new Recent<Templates>(1000);
-
-export function templatesFor(schema: unknown): Templates {
-  const key = JSON.stringify(schema ?? {});
-  let templates = templatesBySchema.get(key);
-  if (!templates) templatesBySchema.set(key, (templates = new Templates(schema)));
-  return templates;
 }

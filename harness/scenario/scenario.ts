@@ -1,21 +1,12 @@
-/** One named thing that goes wrong. `loopcheck list` describes the kinds. */
-export interface Fault {
-  readonly kind: string;
-  /** How many attempts in a row meet it. Default 1. */
-  readonly times?: number;
-  /** Picks among the forms of this kind, such as a BigInt or a circular result. Default 0. */
-  readonly variant?: number;
-  /** How long `slow` takes, in virtual time. */
-  readonly delayMs?: number;
-  /** The wait that a rate limit asks for. Absent, it names none. */
-  readonly retryAfterMs?: number;
-  /** How much of a stream arrives before it breaks, from 0 (nothing) to 1 (all but the finish reason). */
-  readonly at?: number;
-}
+import type { ArgsFault } from './faults/args-faults.js';
+import type { Fault } from './faults/index.js';
+import type { ReplyFault } from './faults/reply-faults.js';
+import type { RequestFault } from './faults/request-faults.js';
+import type { ToolFault } from './faults/tool-faults.js';
 
 /** What successive attempts meet. Once the faults run out, attempts succeed. */
-export interface Schedule {
-  readonly faults?: readonly Fault[];
+export interface Schedule<Kind extends Fault = ToolFault> {
+  readonly faults?: readonly Kind[];
   /** The faults start over instead of running out. */
   readonly forever?: boolean;
 }
@@ -28,7 +19,7 @@ export interface Call extends Schedule {
   /** Seeds valid arguments at the schema's edges instead of plain ones. */
   readonly edge?: number;
   /** An `args.` fault that spoils the call. */
-  readonly spoil?: Fault;
+  readonly spoil?: ArgsFault;
   /** Repeats the previous call exactly: `reply.same-call-again`. */
   readonly again?: boolean;
   /** A harmless delay, so that parallel calls finish out of order. */
@@ -49,14 +40,17 @@ export const STYLES = [
   'paced',
 ] as const;
 
+/** These show in a reply that is not streamed, too. */
+export const UNSTREAMED_STYLES = STYLES.slice(0, 3);
+
 /** Harmless variation in how a reply is written or delivered. */
 export type Style = (typeof STYLES)[number];
 
 /** One reply, after the request faults in its schedule. Without calls it is a final answer. */
-export interface Turn extends Schedule {
+export interface Turn extends Schedule<RequestFault> {
   readonly calls?: readonly Call[];
   /** A `reply.` or `gateway.` fault in the reply itself. */
-  readonly reply?: Fault;
+  readonly reply?: ReplyFault;
   readonly styles?: readonly Style[];
 }
 
@@ -75,10 +69,8 @@ export interface Abort {
   readonly skip?: number;
 }
 
-/** Everything that happens to a loop in one run. Plain JSON that names no provider. */
-export interface Scenario extends Script {
-  /** Its key among the loop file's `scenarios`, whose `expect` then applies. */
-  readonly name?: string;
+/** Everything that happens to a loop in one run. */
+export interface Run extends Script {
   /** For side requests: routers, titles, sub-agents. */
   readonly side?: Script;
   /** For tool runs that no model asked for, in the order that they begin. */
@@ -86,6 +78,23 @@ export interface Scenario extends Script {
   readonly abort?: Abort;
   /** A second, healthy message follows in the same conversation. */
   readonly followUp?: boolean;
+  /** Seeds `Math.random` and the id generators. Absent, they give the numbers that the probe saw. */
+  readonly seed?: number;
+  /** The local time at which it starts, such as `"2027-01-09T21:00"`. Absent, a weekday at 10:00. */
+  readonly startsAt?: string;
+}
+
+export interface EarlierRun extends Run {
+  /** How many times in a row it happens. Default 1. */
+  readonly times?: number;
+}
+
+/** A run, and what must come before it. Plain JSON that names no provider. */
+export interface Scenario extends Run {
+  /** Its key among the loop file's `scenarios`, whose `expect` then applies. */
+  readonly name?: string;
+  /** What the same process does first, where the run goes wrong only on the state that this leaves. */
+  readonly earlier?: readonly EarlierRun[];
 }
 
 export function turnAt(script: Script | undefined, index: number): Turn {
@@ -93,18 +102,18 @@ export function turnAt(script: Script | undefined, index: number): Turn {
 }
 
 /** The fault that attempt number `index` (from 0) meets, if any. */
-export function faultAt({ faults, forever }: Schedule, index: number): Fault | undefined {
+export function faultAt<Kind extends Fault>({ faults, forever }: Schedule<Kind>, index: number): Kind | undefined {
   if (!faults?.length) return undefined;
   let remaining = forever ? index % faults.reduce((sum, fault) => sum + (fault.times ?? 1), 0) : index;
   return faults.find((fault) => (remaining -= fault.times ?? 1) < 0);
 }
 
-function kindsInSchedule({ faults = [] }: Schedule): string[] {
+function kindsInSchedule({ faults = [] }: Schedule<Fault>): string[] {
   return faults.map((fault) => fault.kind);
 }
 
 function kindsInReply({ reply, calls = [] }: Turn): string[] {
-  const kinds = reply ? [reply.kind] : [];
+  const kinds: string[] = reply ? [reply.kind] : [];
   for (const call of calls) {
     if (call.spoil) kinds.push(call.spoil.kind);
     if (call.again) kinds.push('reply.same-call-again');
@@ -131,5 +140,6 @@ export function faultKinds(scenario: Scenario): string[] {
     ...(scenario.side ? kindsInScript(scenario.side) : []),
     ...(scenario.direct ?? []).flatMap(kindsInSchedule),
     ...(scenario.abort ? ['caller.abort'] : []),
+    ...(scenario.earlier ?? []).flatMap(faultKinds),
   ];
 }

@@ -1,4 +1,14 @@
-import { faultKinds, type Call, type Fault, type Scenario, type Schedule, type Script, type Turn } from './scenario.js';
+import type { Fault } from './faults/index.js';
+import {
+  faultKinds,
+  type Call,
+  type EarlierRun,
+  type Run,
+  type Scenario,
+  type Schedule,
+  type Script,
+  type Turn,
+} from './scenario.js';
 
 /** A simpler value, and the change that made it, in words. */
 export type Step<T> = readonly [simpler: T, change: string];
@@ -35,7 +45,7 @@ function smallerNumbers(value: number, least: number): number[] {
   );
 }
 
-function* simplerFault(fault: Fault): Generator<Step<Fault>> {
+function* simplerFault<Kind extends Fault>(fault: Kind): Generator<Step<Kind>> {
   for (const times of smallerNumbers(fault.times ?? 1, 1))
     yield [
       times === 1 ? without(fault, 'times') : { ...fault, times },
@@ -49,7 +59,7 @@ function* simplerFault(fault: Fault): Generator<Step<Fault>> {
   if (fault.at !== undefined) yield [without(fault, 'at'), 'with the stream breaking half-way'];
 }
 
-function* simplerSchedule<T extends Schedule>(holder: T): Generator<Step<T>> {
+export function* simplerSchedule<T extends Schedule<Fault>>(holder: T): Generator<Step<T>> {
   const { faults = [], forever } = holder;
   yield* inside(
     removals(faults, ({ kind }) => `without ${kind}`),
@@ -100,7 +110,7 @@ function* simplerCall(call: Call): Generator<Step<Call>> {
     for (const tool of smallerNumbers(call.tool, 0)) yield [{ ...call, tool }, 'with another tool'];
 }
 
-function* simplerTurn(turn: Turn): Generator<Step<Turn>> {
+export function* simplerTurn(turn: Turn): Generator<Step<Turn>> {
   const { calls = [], styles = [], reply } = turn;
   yield* inside(
     removals(styles, (style) => `without the "${style}" variation`),
@@ -134,7 +144,7 @@ function* simplerScript<T extends Script>(script: T): Generator<Step<T>> {
     (rest) => (rest.length > 0 ? { ...script, turns: rest } : { ...without(script, 'endless'), turns: rest }),
   );
   yield* inside(eachOf(turns, simplerTurn), (simpler) => ({ ...script, turns: simpler }));
-  // So many healthy turns are no fault, where endlessness is one.
+  // Prefer a finite run of healthy turns to an endless one, which counts as a fault.
   if (endless && last?.calls?.length && turns.length < LONGEST_UNROLLING) {
     yield [
       {
@@ -146,11 +156,10 @@ function* simplerScript<T extends Script>(script: T): Generator<Step<T>> {
   }
 }
 
-/** Every scenario one change simpler than this one, the boldest changes first. */
-export function* simpler(named: Scenario): Generator<Step<Scenario>> {
-  // What is expected of a fixed scenario says nothing about a smaller one.
-  const scenario = without(named, 'name');
-  const { side, direct, abort, followUp } = scenario;
+function* simplerRun<T extends Run>(scenario: T): Generator<Step<T>> {
+  const { side, direct, abort, followUp, seed, startsAt } = scenario;
+  if (seed !== undefined) yield [without(scenario, 'seed'), 'with other random numbers'];
+  if (startsAt !== undefined) yield [without(scenario, 'startsAt'), 'on the Monday morning when the process starts'];
   if (followUp) yield [without(scenario, 'followUp'), 'without the next message'];
   if (abort) yield [without(scenario, 'abort'), 'without the abort'];
   if (side) yield [without(scenario, 'side'), 'with healthy side requests'];
@@ -176,4 +185,26 @@ export function* simpler(named: Scenario): Generator<Step<Scenario>> {
     );
     yield* inside(eachOf(direct, simplerSchedule), (schedules) => ({ ...scenario, direct: schedules }));
   }
+}
+
+function* simplerEarlierRun(run: EarlierRun): Generator<Step<EarlierRun>> {
+  // A report would take these changes for ones to the last run, so they have no words.
+  for (const [simple] of simplerRun(run)) yield [simple, ''];
+  for (const times of smallerNumbers(run.times ?? 1, 1))
+    yield [
+      times === 1 ? without(run, 'times') : { ...run, times },
+      times + 1 === run.times ? 'after one earlier run fewer' : '',
+    ];
+}
+
+/** Every scenario one change simpler than this one, the boldest changes first. */
+export function* simpler(named: Scenario): Generator<Step<Scenario>> {
+  // What is expected of a fixed scenario says nothing about a smaller one.
+  const scenario = without(named, 'name');
+  yield* simplerRun(scenario);
+  const { earlier } = scenario;
+  if (!earlier) return;
+  for (const [rest] of removals(earlier, () => ''))
+    yield rest.length > 0 ? [{ ...scenario, earlier: rest }, ''] : [without(scenario, 'earlier'), 'in a fresh process'];
+  yield* inside(eachOf(earlier, simplerEarlierRun), (runs) => ({ ...scenario, earlier: runs }));
 }

@@ -1,3 +1,4 @@
+// oxlint-disable-next-line no-restricted-imports -- only to load fast-check when it is first needed
 import { createRequire } from 'node:module';
 import type * as FastCheck from 'fast-check';
 import { arrayOf, objectOf, stringOf, type Loose } from '../json.js';

@@ -1,14 +1,17 @@
-import type { Scenario } from '../scenario/scenario.js';
-import type { Frame } from '../hosts/node/frames.js';
-import type { Handling } from '../trace/handling.js';
+import type { Run, Scenario } from '../scenario/scenario.js';
+import type { Experiment } from '../simulator/protocol.js';
+import type { Contract } from '../trace/contract.js';
+import type { Gap } from '../trace/gap.js';
+import type { History } from '../trace/history.js';
 import type { TimelineEntry } from '../trace/timeline.js';
-import type { BlockedEffect, SiteKind, Status } from '../trace/trace.js';
+import type { BlockedEffect, Frame } from '../trace/trace.js';
+import type { Sketch } from './probe/sketch.js';
 
-/** A violation, as plain data that can leave the worker. */
-export interface Breach {
+/** A violation with its signature, as plain data that can leave the worker. */
+export interface SignedViolation {
   readonly property: string;
   readonly kind: string;
-  /** Equal for two breaches with one cause. It holds no line number, seed or id. */
+  /** Equal for two violations with one cause. It holds no line number, seed or id. */
   readonly signature: string;
   readonly message: string;
   readonly fix?: string;
@@ -17,7 +20,7 @@ export interface Breach {
   readonly timeline?: readonly TimelineEntry[];
 }
 
-export interface LocatedBlock extends BlockedEffect {
+export interface LocatedBlock extends Omit<BlockedEffect, 'inBackground'> {
   readonly frame?: Frame;
 }
 
@@ -30,53 +33,33 @@ export interface Measures {
   readonly timeMs: number;
 }
 
-export interface SiteSketch {
+/** What happened to one tool in a scenario. */
+export interface ToolUse {
   readonly name: string;
-  readonly kind: SiteKind;
-  readonly encloses: boolean;
-  readonly hasToken: boolean;
-  readonly synchronous: boolean;
-  readonly selfTimed: boolean;
+  readonly faults: string[];
+  /** It ran without a fault, and gave a result that is no failure. */
+  succeeded: boolean;
 }
 
-/** What the probe needs to know of a run. */
-export interface Sketch {
-  readonly requests: readonly {
-    readonly side: boolean;
-    readonly streamed: boolean;
-    readonly toolNames: readonly string[];
-  }[];
-  readonly calls: readonly {
-    readonly tool: string;
-    readonly asked: boolean;
-    readonly reported: boolean;
-    readonly forced: boolean;
-    /** It has an earlier call's arguments, or was given its result. */
-    readonly repeats: boolean;
-    readonly sites: readonly SiteSketch[];
-  }[];
-  readonly ending: 'settled' | 'threw' | 'hung' | 'runaway';
-  readonly status?: Status;
-  /** Only the hours that loopcheck skipped ended it. */
-  readonly skippedTime: boolean;
-  /** What `run` returned or threw. */
-  readonly returned: string;
-  readonly verbatim: boolean;
-  readonly speaksStatus: boolean;
-  readonly sendable: readonly string[];
-  /** A line per event, equal for two runs that went alike. */
-  readonly outline: readonly string[];
-  readonly handling?: Handling;
+/** The runs that a worker had played before: the first `count` of `runs`, a list that later results share. */
+export interface EarlierRuns {
+  readonly runs: readonly Run[];
+  readonly count: number;
 }
 
 /** What came of one scenario. */
 export interface Judged {
-  readonly breaches: readonly Breach[];
+  readonly violations: readonly SignedViolation[];
   /** Properties that met their situation and held. */
   readonly held: readonly string[];
+  /** The parts of the loop file that they held for: an `effects` tool, a row of the `policy`. */
+  readonly checked?: readonly string[];
+  /** What a property could not judge. */
+  readonly gaps?: readonly Gap[];
   readonly delivered: readonly string[];
-  /** Each tool that ran, with the faults that it met. */
-  readonly toolFaults: readonly (readonly [tool: string, ...kinds: string[]])[];
+  readonly tools: readonly ToolUse[];
+  /** Tools that it was offered and that the probe never was, each with the step that first had it. */
+  readonly newTools?: readonly (readonly [name: string, step: number])[];
   readonly measures: Measures;
   readonly modelRequests: number;
   readonly blocked?: readonly LocatedBlock[];
@@ -86,31 +69,51 @@ export interface Judged {
   readonly stale?: string;
   /** The worker died of it. */
   readonly lethal?: boolean;
+  /** Beside a violation: when the run began, as a scenario's `startsAt` would have it. */
+  readonly startedAt?: string;
+  /** Beside a violation: what its worker had played before. */
+  readonly earlier?: EarlierRuns;
+  /** Beside a violation: real I/O was under way, and was waited for only briefly. */
+  readonly guessedIdle?: boolean;
+  /** The healthy scenario that followed it in its worker, where the loop could no longer answer that. */
+  readonly afterwards?: { readonly scenario: Scenario; readonly judged: Judged };
   readonly detail?: {
     readonly sketch: Sketch;
     readonly timeline: readonly TimelineEntry[];
     /** The scenario with the tool names and arguments that it came to have. */
     readonly pinned: Scenario;
+    /** The parts of the scenario whose moment came, and that could not be played. */
+    readonly undeliverable: readonly string[];
     readonly log: string;
+    readonly history?: History;
   };
+}
+
+/** What the probe has learned so far, and what it wants to try. */
+export interface Probing extends Pick<Contract, 'profile' | 'routers'> {
+  readonly experiment?: Experiment;
 }
 
 export interface Mode {
   /** Waits long, in real time, before taking the loop for idle, hung or spinning. */
   readonly patient?: boolean;
   readonly detailed?: boolean;
-  /** A spin is expected, so it is not waited for long. */
-  readonly hasty?: boolean;
-  /** The profile's `routers`, while the probe is still making it. */
-  readonly routers?: readonly string[];
+  /** The detail includes the whole history. */
+  readonly withHistory?: boolean;
+  /** A spin is then not waited for long. */
+  readonly expectsSpin?: boolean;
+  /** The run is only looked at, and not judged. */
+  readonly probing?: Probing;
 }
 
 /** Runs scenarios somewhere. The search knows nothing of processes. */
 export interface Executor {
+  /** Earlier scenarios are known to change later ones. */
+  stateful: boolean;
   /** Stops after one that kills its worker, or when told to, so there may be fewer results than scenarios. */
   run(scenarios: readonly Scenario[], mode?: Mode): Promise<Judged[]>;
-  /** Told when a failure turns out to depend on earlier scenarios. */
-  distrustState(): void;
-  /** Runs one in a worker that no earlier scenario can have changed. */
+  /** Runs one in a worker that no earlier scenario has changed. */
   runFresh(scenario: Scenario, mode: Mode): Promise<Judged>;
+  /** Runs them in a throwaway worker whose guard lets nothing through. No results if the loop cannot run there. */
+  runSealed(scenarios: readonly Scenario[], mode: Mode): Promise<readonly Judged[]>;
 }

@@ -1,31 +1,46 @@
-import { Random, type Arbitrary } from 'fast-check';
+import { Random, type Arbitrary, type Value } from 'fast-check';
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
+import { drawing } from '../scenario/arbitraries.js';
 import { faultKinds, type Scenario } from '../scenario/scenario.js';
-import { drawer } from '../scenario/arbitraries.js';
+import type { Space } from '../scenario/space.js';
 import type { Judged } from './judged.js';
-import type { Space } from './space.js';
 import { sweep } from './sweep.js';
 
 const SWEPT_SHARE = 2;
-/** A kind is shunned once it has come this often, and nearly always with a violation. */
+/** A kind is avoided once it has come this often, and nearly always with a violation. */
 const LEAST_EVIDENCE = 2;
 
 /** Says which scenario comes at each position. That depends only on the seed and on the results it has been given. */
 export class Plan {
   readonly #seed: number;
+  readonly #space: Space;
   readonly #opening: readonly Scenario[];
   readonly #swept: readonly Scenario[];
-  readonly #draw: ReturnType<typeof drawer>;
-  readonly #custom?: Arbitrary<Scenario>;
+  /** The user's own arbitrary, and what it needs to shrink each scenario that it made. */
+  readonly #own?: Arbitrary<Scenario>;
+  readonly #drawnByOwn = new WeakMap<Scenario, Value<Scenario>>();
   readonly #record = new Map<string, { delivered: number; violated: number }>();
-  readonly #shunned = new Set<string>();
+  readonly #avoided = new Set<string>();
+  #arbitrary?: Arbitrary<Scenario>;
 
-  constructor(seed: number, space: Space, opening: readonly Scenario[], custom?: Arbitrary<Scenario>) {
+  constructor(seed: number, space: Space, opening: readonly Scenario[], own?: Arbitrary<Scenario>) {
     this.#seed = seed;
+    this.#space = space;
     this.#opening = opening;
-    this.#custom = custom;
-    this.#swept = custom ? [] : sweep(space);
-    this.#draw = drawer(space);
+    this.#own = own;
+    this.#swept = own ? [] : sweep(space);
+  }
+
+  #keep(drawn: Value<Scenario>): Scenario {
+    const scenario = drawn.value;
+    this.#drawnByOwn.set(scenario, drawn);
+    return scenario;
+  }
+
+  #draw(random: Random): Scenario {
+    if (this.#own) return this.#keep(this.#own.generate(random, undefined));
+    this.#arbitrary ??= drawing(this.#space, (parts) => parts.scenario(), this.#avoided);
+    return this.#arbitrary.generate(random, undefined).value;
   }
 
   /** The scenarios from position `start` up to `end`. */
@@ -35,33 +50,35 @@ export class Plan {
     const random = new Random(generator);
     return Array.from({ length: end - start }, (_, offset) => {
       const position = start + offset - this.#opening.length;
-      const given =
-        position < 0
-          ? this.#opening[start + offset]
-          : position % SWEPT_SHARE === 0
-            ? this.#swept[position / SWEPT_SHARE]
-            : undefined;
-      if (given) return given;
-      if (this.#custom) return this.#custom.generate(random, undefined).value;
-      return this.#draw(random, this.#shunned).scenario();
+      if (position < 0) return this.#opening[start + offset] as Scenario;
+      return (position % SWEPT_SHARE === 0 ? this.#swept[position / SWEPT_SHARE] : undefined) ?? this.#draw(random);
     });
   }
 
+  /** What the user's own arbitrary would shrink the scenario to. Nothing, for one that it did not make. */
+  readonly ownShrinks = (scenario: Scenario): Iterable<Scenario> => {
+    const drawn = this.#drawnByOwn.get(scenario);
+    return drawn && this.#own ? this.#own.shrink(drawn.value_, drawn.context).map((shrunk) => this.#keep(shrunk)) : [];
+  };
+
   /** Must be called in run order. */
-  learn(scenario: Scenario, { breaches, delivered }: Judged): void {
+  learn(scenario: Scenario, { violations, delivered }: Judged): void {
     const kinds =
       scenario.endless && faultKinds(scenario).includes('reply.endless-calls')
         ? [...delivered, 'reply.endless-calls']
         : delivered;
-    // Where one of them is known to kill, the others are not to blame.
-    const known = breaches.length > 0 ? kinds.filter((kind) => this.#shunned.has(kind)) : [];
+    // Where one of them is known to break the loop, the others are not to blame.
+    const known = violations.length > 0 ? kinds.filter((kind) => this.#avoided.has(kind)) : [];
     for (const kind of known.length > 0 ? known : kinds) {
       const record = this.#record.get(kind) ?? { delivered: 0, violated: 0 };
       this.#record.set(kind, record);
       record.delivered++;
-      if (breaches.length > 0) record.violated++;
-      if (record.delivered >= LEAST_EVIDENCE && record.violated >= record.delivered * 0.8) this.#shunned.add(kind);
-      else this.#shunned.delete(kind);
+      if (violations.length > 0) record.violated++;
+      const isAvoided = record.delivered >= LEAST_EVIDENCE && record.violated >= record.delivered * 0.8;
+      if (isAvoided === this.#avoided.has(kind)) continue;
+      if (isAvoided) this.#avoided.add(kind);
+      else this.#avoided.delete(kind);
+      this.#arbitrary = undefined;
     }
   }
 }

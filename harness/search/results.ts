@@ -1,6 +1,7 @@
 import type { Scenario } from '../scenario/scenario.js';
 import type { Limits } from '../trace/contract.js';
-import type { Frame } from '../hosts/node/frames.js';
+import type { Gap } from '../trace/gap.js';
+import type { Frame } from '../trace/trace.js';
 import type { TimelineEntry } from '../trace/timeline.js';
 import type { LocatedBlock, Measures } from './judged.js';
 import type { NearestPass } from './shrink.js';
@@ -30,6 +31,13 @@ export interface Failure {
   readonly reason?: string;
 }
 
+/** A failure that has not been saved yet. */
+export type Finding = Omit<Failure, 'savedAs'>;
+
+export interface AcceptedGap extends Gap {
+  readonly reason: string;
+}
+
 export interface Counts {
   held: number;
   violated: number;
@@ -55,6 +63,9 @@ export interface LoopResult {
   readonly failures: readonly Failure[];
   /** Failures that the baseline accepts. They do not fail the run. */
   readonly accepted: readonly Failure[];
+  /** What was left unchecked. With no failure and a gap, there is no verdict. */
+  readonly gaps: readonly Gap[];
+  readonly acceptedGaps: readonly AcceptedGap[];
   /** Signatures in the baseline that no longer occur. */
   readonly mended: readonly string[];
   readonly limits: Limits;
@@ -96,7 +107,16 @@ export function largestOf(a: Measures, b: Measures): Measures {
 
 /** A result with nothing in it but why. */
 export function emptyResult(file: string, noVerdict?: string): LoopResult {
-  const lists = { failures: [], accepted: [], mended: [], untestedTools: [], blocked: [], notes: [] };
+  const lists = {
+    failures: [],
+    accepted: [],
+    gaps: [],
+    acceptedGaps: [],
+    mended: [],
+    untestedTools: [],
+    blocked: [],
+    notes: [],
+  };
   return {
     file,
     seed: 0,
@@ -111,7 +131,13 @@ export function emptyResult(file: string, noVerdict?: string): LoopResult {
   };
 }
 
-/** 1 if a property was violated; else 2 if some loop has no verdict; else 0. */
+/** Only a loop without failures, gaps or any other obstacle has passed. */
+export function standingOf({ failures, gaps, noVerdict }: LoopResult): 'failed' | 'unknown' | 'passed' {
+  return failures.length > 0 ? 'failed' : noVerdict || gaps.length > 0 ? 'unknown' : 'passed';
+}
+
+/** 1 if a property was violated; else 2 if some loop has a gap or no verdict; else 0. */
 export function exitCodeOf({ loops }: Report): 0 | 1 | 2 {
-  return loops.some(({ failures }) => failures.length > 0) ? 1 : loops.some(({ noVerdict }) => noVerdict) ? 2 : 0;
+  const standings = loops.map(standingOf);
+  return standings.includes('failed') ? 1 : standings.includes('unknown') ? 2 : 0;
 }

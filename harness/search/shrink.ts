@@ -1,9 +1,8 @@
-import { specOf } from '../scenario/faults/index.js';
-import { faultKinds, type Fault, type Scenario } from '../scenario/scenario.js';
+import { formsIn, specOf, type Fault } from '../scenario/faults/index.js';
+import { faultKinds, type Scenario } from '../scenario/scenario.js';
 import { simpler, type Step } from '../scenario/simpler.js';
-import { formsIn } from './sweep.js';
 
-const PLAINEST = ['tool.error', 'model.server-error'];
+const PLAINEST = ['tool.error', 'model.server-error'] as const;
 const MOST_FAULTS_TO_EXCHANGE = 3;
 
 /** What a candidate did: the same failure, no failure at all, or something else. */
@@ -55,19 +54,44 @@ function* candidates(scenario: Scenario, kinds: readonly string[]): Generator<St
   // One fault fewer, with another exchanged for a kind that may do the work of both.
   for (const [fewer, change] of simpler(scenario)) {
     if (change && faultKinds(fewer).length === faults - 1)
-      yield* exchanges(fewer, ({ kind }) => formsIn({ kinds }, specOf(kind).slot));
+      yield* exchanges(fewer, ({ kind }) => formsIn(kinds, specOf(kind).slot));
   }
+}
+
+export interface Shrinking {
+  /** The fault kinds that one fault may be exchanged for, to do the work of two. */
+  readonly kinds?: readonly string[];
+  readonly goOn?: () => boolean;
+  /** The shrinker of the user's own arbitrary. Where it offers anything, the result is one of its values. */
+  readonly ownShrinks?: (scenario: Scenario) => Iterable<Scenario>;
 }
 
 /** Simplifies the scenario until no single change keeps the same failure, or `goOn` says to stop. */
 export async function shrink(
   start: Scenario,
   attempt: (candidate: Scenario) => Promise<Trial>,
-  kinds: readonly string[] = [],
-  goOn: () => boolean = () => true,
+  { kinds = [], goOn = () => true, ownShrinks = () => [] }: Shrinking = {},
 ): Promise<Shrunk> {
   const trials = new Map<string, Trial>([[JSON.stringify(start), 'other']]);
+  const tryOnce = async (candidate: Scenario): Promise<Trial> => {
+    const key = JSON.stringify(candidate);
+    const trial = trials.get(key) ?? (await attempt(candidate));
+    // A scenario once left behind is never returned to, so shrinking ends.
+    trials.set(key, trial === 'same' ? 'other' : trial);
+    return trial;
+  };
   let best = start;
+  let hasOwnShrinker = false;
+  for (let previous; previous !== best;) {
+    previous = best;
+    for (const candidate of ownShrinks(best)) {
+      hasOwnShrinker = true;
+      if (!goOn()) break;
+      if ((await tryOnce(candidate)) !== 'same') continue;
+      best = candidate;
+      break;
+    }
+  }
   let passes: NearestPass[] = [];
   // After a success the pass resumes where it was: what failed before it mostly still would.
   for (let resumeAt = 0, done = false; !done;) {
@@ -75,14 +99,11 @@ export async function shrink(
     let improved = false;
     passes = [];
     for (const [candidate, change] of candidates(best, kinds)) {
-      if (position++ < resumeAt) continue;
+      if (position++ < resumeAt || (hasOwnShrinker && !change)) continue;
       if (!goOn()) return { scenario: best, passes };
-      const key = JSON.stringify(candidate);
-      const trial = trials.get(key) ?? (await attempt(candidate));
-      // A scenario once left behind is never returned to, so shrinking ends.
-      trials.set(key, trial === 'same' ? 'other' : trial);
+      const trial = await tryOnce(candidate);
       if (trial === 'passes' && change) passes.push({ change, scenario: candidate });
-      if (trial !== 'same') continue;
+      if (trial !== 'same' || hasOwnShrinker) continue;
       best = candidate;
       improved = true;
       break;

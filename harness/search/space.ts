@@ -1,53 +1,10 @@
-import { FAULTS, specOf, type Slot } from '../scenario/faults/index.js';
+import { FAULTS, specOf } from '../scenario/faults/index.js';
+import { DEFAULT_SPACE, type Space } from '../scenario/space.js';
 import type { Contract, Profile } from '../trace/contract.js';
 
 const MAX_PHASES = 6;
 
-/** The scenarios that can mean something to one loop. */
-export interface Space {
-  /** The fault kinds in play. */
-  readonly kinds: readonly string[];
-  /** How many tools a request may offer. With none, the model only answers. */
-  readonly tools: number;
-  /** The most functions or routes that one tool runs. */
-  readonly sites: number;
-  /** A failing tool may be replaced by another. */
-  readonly fallbacks: boolean;
-  readonly steps: number;
-  readonly toolAttempts: number;
-  readonly modelAttempts: number;
-  /** Final replies that a run asks for in turn. */
-  readonly phases: number;
-  readonly sideRequests: number;
-  /** Tool runs that no model asks for. */
-  readonly directRuns: number;
-  /** The tools that hold a sub-agent, by name. */
-  readonly subAgents: readonly string[];
-  /** The tools whose work must not be done twice, by name. */
-  readonly effects: readonly string[];
-  readonly streams: boolean;
-  readonly conversation: boolean;
-}
-
-export const DEFAULT_SPACE: Space = {
-  kinds: Object.keys(FAULTS).filter((kind) => !/^(?:gateway|caller)\./.test(kind)),
-  tools: 2,
-  sites: 1,
-  fallbacks: false,
-  steps: 4,
-  toolAttempts: 3,
-  modelAttempts: 3,
-  phases: 1,
-  sideRequests: 0,
-  directRuns: 0,
-  subAgents: [],
-  effects: [],
-  streams: true,
-  conversation: false,
-};
-
 export interface Wishes {
-  readonly gateway: boolean;
   readonly conversation: boolean;
   /** How many functions and routes the loop file names. */
   readonly wrapped: number;
@@ -56,7 +13,7 @@ export interface Wishes {
 }
 
 export function spaceFor(
-  { limits, cancellable, usesModel, effects }: Contract,
+  { limits, cancellable, usesModel, effects, gateway }: Contract,
   profile: Profile,
   wishes: Wishes,
 ): Space {
@@ -65,7 +22,7 @@ export function spaceFor(
     const { slot } = specOf(kind);
     if (kind === 'caller.abort') return cancellable;
     if (slot === 'tool') return faultable;
-    if (kind.startsWith('gateway.') && !wishes.gateway) return false;
+    if (kind.startsWith('gateway.') && !gateway) return false;
     if ((slot === 'args' || slot === 'structure') && profile.tools.length === 0) return false;
     return kind in FAULTS ? profile.sendable.includes(kind) : usesModel;
   };
@@ -88,8 +45,4 @@ export function spaceFor(
     streams: profile.streams,
     conversation: wishes.conversation,
   };
-}
-
-export function kindsIn({ kinds }: Pick<Space, 'kinds'>, slot: Slot): string[] {
-  return kinds.filter((kind) => specOf(kind).slot === slot);
 }

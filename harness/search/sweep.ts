@@ -1,14 +1,18 @@
-import { specOf, type Slot } from '../scenario/faults/index.js';
+import type { ArgsFault } from '../scenario/faults/args-faults.js';
+import { formsIn, specOf, type Fault } from '../scenario/faults/index.js';
+import type { ReplyFault } from '../scenario/faults/reply-faults.js';
+import type { RequestFault } from '../scenario/faults/request-faults.js';
+import type { ToolFault } from '../scenario/faults/tool-faults.js';
 import {
   ABORT_POINTS,
   STYLES,
+  UNSTREAMED_STYLES,
   type Call,
-  type Fault,
   type Scenario,
   type Schedule,
   type Turn,
 } from '../scenario/scenario.js';
-import { kindsIn, type Space } from './space.js';
+import type { Space } from '../scenario/space.js';
 
 const CALL: Call = { tool: 0 };
 /** Past this cap, a sweep of the last step would cost more than the rest of the search. */
@@ -18,25 +22,13 @@ const MOST_SWEPT_TOOLS = 5;
 /** Far enough into a stream to fall inside each of two calls, and after both. */
 const STREAM_POSITIONS = [0.4, 0.75, 1, 0.6];
 
-/** Every form of every kind in the slot, the plain forms first. */
-export function formsIn(space: Pick<Space, 'kinds'>, slot: Slot): Fault[] {
-  const forms = kindsIn(space, slot).flatMap((kind): Fault[] => {
-    if (kind.endsWith('.rate-limit')) return [{ kind }, { kind, retryAfterMs: 7000 }, { kind, retryAfterMs: 90_000 }];
-    const variants = Array.from({ length: specOf(kind).variants ?? 1 }, (_, variant) =>
-      variant ? { kind, variant } : { kind },
-    );
-    return kind.endsWith('.slow') ? variants.map((fault) => ({ ...fault, delayMs: 130_000 })) : variants;
-  });
-  const isPlain = (fault: Fault): number => Number(fault.variant === undefined && fault.retryAfterMs === undefined);
-  return forms.toSorted((a, b) => isPlain(b) - isPlain(a));
-}
-
-const once = (...faults: (Fault | undefined)[]): Schedule =>
+const once = <Kind extends Fault>(...faults: (Kind | undefined)[]): Schedule<Kind> =>
   faults[0] ? { faults: faults.filter((fault) => fault !== undefined) } : {};
-const always = (...faults: (Fault | undefined)[]): Schedule => (faults[0] ? { ...once(...faults), forever: true } : {});
+const always = <Kind extends Fault>(...faults: (Kind | undefined)[]): Schedule<Kind> =>
+  faults[0] ? { ...once(...faults), forever: true } : {};
 const only = (...turns: Turn[]): Scenario => ({ turns });
 const calling = (...calls: Partial<Call>[]): Turn => ({ calls: calls.map((call) => ({ ...CALL, ...call })) });
-const ofNature = (faults: Fault[], nature: string): Fault[] =>
+const ofNature = <Kind extends Fault>(faults: Kind[], nature: string): Kind[] =>
   faults.filter(({ kind, variant, retryAfterMs }) => specOf(kind).nature === nature && !variant && !retryAfterMs);
 
 /** Takes one from each list in turn, so that every kind of trouble is tried early. */
@@ -47,18 +39,18 @@ function interleave<T>(lists: T[][]): T[] {
 
 class Sweep {
   readonly #space: Space;
-  readonly #tool: Fault[];
-  readonly #request: Fault[];
-  readonly #args: Fault[];
-  readonly #reply: Fault[];
+  readonly #tool: ToolFault[];
+  readonly #request: RequestFault[];
+  readonly #args: ArgsFault[];
+  readonly #reply: ReplyFault[];
   readonly #pair = calling({}, { tool: 1 });
 
   constructor(space: Space) {
     this.#space = space;
-    this.#tool = formsIn(space, 'tool');
-    this.#request = formsIn(space, 'request');
-    this.#args = formsIn(space, 'args');
-    this.#reply = formsIn(space, 'reply');
+    this.#tool = formsIn(space.kinds, 'tool');
+    this.#request = formsIn(space.kinds, 'request');
+    this.#args = formsIn(space.kinds, 'args');
+    this.#reply = formsIn(space.kinds, 'reply');
   }
 
   #has(kind: string): boolean {
@@ -73,7 +65,7 @@ class Sweep {
       : [];
   }
 
-  #replying(reply: Fault): Turn {
+  #replying(reply: ReplyFault): Turn {
     return reply.kind.startsWith('gateway.') ? { ...this.#pair, reply } : { reply };
   }
 
@@ -107,7 +99,7 @@ class Sweep {
   boundaries(): Scenario[] {
     const { toolAttempts, modelAttempts } = this.#space;
     const [toolBlips, requestBlips] = [ofNature(this.#tool, 'transient'), ofNature(this.#request, 'transient')];
-    const burst = (fault: Fault | undefined, cap: number): Schedule =>
+    const burst = <Kind extends Fault>(fault: Kind | undefined, cap: number): Schedule<Kind> =>
       once(fault && { ...fault, times: Math.max(1, cap - 1) });
     const barely: Turn = { ...calling(burst(toolBlips[0], toolAttempts)), ...burst(requestBlips[1], modelAttempts) };
     const dressed: Turn = {
@@ -153,7 +145,7 @@ class Sweep {
 
   /** Each fault alone, so that none hides another. */
   singles(): Scenario[] {
-    const styles = this.#space.streams ? STYLES : STYLES.slice(0, 3);
+    const styles = this.#space.streams ? STYLES : UNSTREAMED_STYLES;
     return interleave([
       this.#tool.map((fault) => only(calling(always(fault)))),
       this.#request.map((fault) => only(always(fault))),

@@ -1,8 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { parseEnv } from 'node:util';
-import { parseJson } from '../json.js';
-import { leavesOf } from '../hosts/node/value-summary.js';
+import { leavesOf, parseJson } from '../json.js';
 import { rememberSecret } from './mask.js';
 import { MASK, maskByShape } from './shapes.js';
 

@@ -1,136 +1,138 @@
-import { isObject } from '../json.js';
-import { templatesFor } from '../scenario/arguments.js';
-import type { Call, Fault } from '../scenario/scenario.js';
+import { isObject, objectOf, type Loose } from '../json.js';
+import { argsFaultSpec, type ArgsFault, type Spoiled } from '../scenario/faults/args-faults.js';
+import type { Fault } from '../scenario/faults/index.js';
+import type { ReplyPlay } from '../scenario/faults/reply-faults.js';
+import type { Call } from '../scenario/scenario.js';
 import { fitsSchema } from '../scenario/schema.js';
-import { spoil } from '../scenario/faults/args-faults.js';
-import { hasToken, nextToken, PLACEHOLDER_TOKEN, replaceTokens } from '../scenario/token.js';
-import type { CallRecord, RequestRecord } from '../trace/trace.js';
-import { canSend } from '../wires/index.js';
-import type { ModelRequest, ReplyCall, ToolSpec, Wire } from '../wires/wire.js';
-import { entry, fromLoopFile } from '../hosts/node/loop.js';
-import type { Stage } from '../hosts/node/stage.js';
-
-/** A request that is about to be answered. */
-export interface Asked {
-  readonly stage: Stage;
-  readonly wire: Wire;
-  readonly request: ModelRequest;
-  readonly record: RequestRecord;
-}
+import { PLACEHOLDER_TOKEN, replaceTokens } from '../scenario/token.js';
+import type { CallSent } from '../trace/history.js';
+import type { ToolSpec } from '../wires/wire.js';
+import { meets, noteUnsendable, type Asked } from './asked.js';
 
 const SAME_CALL_AGAIN: Fault = { kind: 'reply.same-call-again' };
 
-let serial = 0;
+/** A call's tool and valid arguments. */
+interface Resolved {
+  readonly tool: ToolSpec;
+  readonly argsText: string;
+  readonly token?: string;
+  readonly repeats?: number;
+}
 
-/** Unique in the worker, since a loop may keep its history from one scenario to the next. */
-export const nextId = (): string => (++serial).toString(36).padStart(8, '0');
+/** A saved scenario's own arguments. They get a new token, unless what looks like one is a value that the schema names. */
+function givenArgs(args: unknown, tool: ToolSpec, token: string, { conversation: { setting } }: Asked): string {
+  const { schema } = setting.memory.templatesFor(tool.schema);
+  const [given, renewed] = [JSON.stringify(args), replaceTokens(JSON.stringify(args), token)];
+  if (fitsSchema(schema, args) === false)
+    setting.stale ??= `the arguments ${given} do not fit the schema of ${tool.name}`;
+  return fitsSchema(schema, JSON.parse(renewed)) === false ? given : renewed;
+}
 
-function validArgs(call: Call, tool: ToolSpec, { stage }: Asked): string {
-  const templates = templatesFor(tool.schema);
-  const token = nextToken();
-  if (call.args !== undefined && call.tool === tool.name) {
-    if (fitsSchema(templates.schema, call.args) === false) {
-      stage.stale ??= `the arguments ${JSON.stringify(call.args)} do not fit the schema of ${tool.name}`;
-    }
-    return replaceTokens(JSON.stringify(call.args), token);
+function validArgs(call: Call, tool: ToolSpec, ordinal: number, asked: Asked): Resolved {
+  const { setting } = asked.conversation;
+  const template = setting.memory.templatesFor(tool.schema).text(ordinal, call.edge);
+  let token = setting.nextToken();
+  while (template.includes(token)) token = setting.nextToken();
+  let argsText: string;
+  if (call.args !== undefined && call.tool === tool.name) argsText = givenArgs(call.args, tool, token, asked);
+  else {
+    const generated = template.replaceAll(PLACEHOLDER_TOKEN, token);
+    const parsed = (): Loose => JSON.parse(generated);
+    const own = setting.loopFile.args(tool.name, parsed);
+    argsText = own === undefined ? generated : JSON.stringify(isObject(own) ? { ...parsed(), ...own } : own);
   }
-  const generated = templates.text(stage.tools.calls.length, call.edge).replaceAll(PLACEHOLDER_TOKEN, token);
-  const given = entry(stage.loop.args, tool.name);
-  if (given === undefined) return generated;
-  const own = typeof given === 'function' ? fromLoopFile('args', () => given(JSON.parse(generated))) : given;
-  return JSON.stringify(isObject(own) ? { ...JSON.parse(generated), ...own } : own);
+  return { tool, argsText, token: argsText.includes(token) ? token : undefined };
 }
 
-type Pinned = Pick<Call, 'tool' | 'args'>;
-
-/** What a saved failure stores for the call. `earlier` is there if the call has been made before, in a turn that repeats. */
-function pinned(call: Call, tool: ToolSpec, argsText: string, earlier: Pinned | undefined): Pinned {
-  if (earlier && earlier.tool !== tool.name) return { tool: call.tool };
-  const args: unknown = earlier ? earlier.args : JSON.parse(argsText);
+/** Keeps what a saved failure will store for the call. A call in a turn that repeats is made many times. */
+function pin(call: Call, { tool, argsText, token }: Resolved, { conversation: { setting } }: Asked): void {
+  const earlier = setting.resolved.get(call);
+  if (!earlier) setting.resolved.set(call, { tool: tool.name, argsText, schema: tool.schema });
+  else if (earlier.tool !== tool.name) setting.resolved.set(call, { tool: call.tool });
   // Arguments with no token vary with each repeat, which fixed ones could not.
-  const varies = earlier && !hasToken(argsText);
-  return {
-    tool: tool.name,
-    args: varies || fitsSchema(templatesFor(tool.schema).schema, args) === false ? undefined : args,
-  };
+  else if (!token) setting.resolved.set(call, { tool: tool.name });
 }
 
-function resolve(
-  call: Call,
-  tools: ToolSpec[],
-  asked: Asked,
-): { tool: ToolSpec; argsText: string; repeats?: CallRecord } {
-  const { stage } = asked;
-  const repeats = call.again
-    ? stage.tools.calls.findLast(
-        (earlier) =>
-          earlier.request && earlier.delivered !== 'part' && (!earlier.fault || earlier.fault === SAME_CALL_AGAIN),
-      )
-    : undefined;
-  const repeated = repeats && tools.find(({ name }) => name === repeats.tool);
-  if (repeated) return { tool: repeated, argsText: repeats.argsText, repeats };
+/** The last call that was valid and arrived whole, where its tool is still offered. */
+function repeated(
+  tools: readonly ToolSpec[],
+  before: readonly CallSent[],
+  { conversation }: Asked,
+): Resolved | undefined {
+  const all = [...conversation.fold.callLabels.calls, ...before];
+  const repeats = all.findLastIndex(
+    (call) =>
+      (!('delivered' in call) || (call.request && call.delivered !== 'part')) &&
+      (!call.fault || call.fault.kind === SAME_CALL_AGAIN.kind),
+  );
+  const earlier = all[repeats];
+  const tool = earlier && tools.find(({ name }) => name === earlier.tool);
+  return tool && { tool, argsText: earlier.argsText, token: earlier.token, repeats };
+}
+
+function resolve(call: Call, tools: readonly ToolSpec[], ordinal: number, asked: Asked): Resolved {
+  const { setting } = asked.conversation;
   const named =
     typeof call.tool === 'number' ? tools[call.tool % tools.length] : tools.find(({ name }) => name === call.tool);
-  if (!named && !stage.resolved.has(call))
-    stage.stale ??= `the loop does not offer a tool named ${call.tool} (it offers ${tools.map(({ name }) => name).join(', ')})`;
-  const tool = named ?? (tools[0] as ToolSpec);
-  const argsText = validArgs(call, tool, asked);
-  stage.resolved.set(call, stage.detailed ? pinned(call, tool, argsText, stage.resolved.get(call)) : call);
-  return { tool, argsText };
+  if (!named && !setting.resolved.has(call))
+    setting.stale ??= `the loop does not offer a tool named ${call.tool} (it offers ${tools.map(({ name }) => name).join(', ')})`;
+  const resolved = validArgs(call, named ?? (tools[0] as ToolSpec), ordinal, asked);
+  pin(call, resolved, asked);
+  return resolved;
 }
 
-function spoiled(fault: Fault | undefined, tool: ToolSpec, argsText: string, { wire, request }: Asked) {
-  if (!fault || !canSend(wire, request, fault.kind)) return undefined;
-  if (fault.kind === 'args.unknown-tool' ? request.choice.names : tool.strict) return undefined;
-  return spoil(fault, JSON.parse(argsText), templatesFor(tool.schema).schema);
+function spoil(
+  fault: ArgsFault,
+  { tool, argsText }: Resolved,
+  asked: Asked,
+): (Spoiled & { schema: Loose }) | undefined {
+  const { needs, renames, spoil: change } = argsFaultSpec(fault.kind);
+  if (!meets(asked, needs)) return noteUnsendable(asked, fault.kind);
+  const { schema } = asked.conversation.setting.memory.templatesFor(tool.schema);
+  // A strict schema, or a choice of tools by name, is the provider's promise: the fault can no longer happen at all.
+  if (renames ? asked.request.choice.names : tool.strict) return undefined;
+  const spoiled = change(objectOf(JSON.parse(argsText)), schema, fault.variant);
+  if (!spoiled)
+    asked.conversation.noteUndeliverable(`the schema of ${tool.name} leaves nothing for ${fault.kind} to break`);
+  return spoiled && { ...spoiled, schema };
 }
 
-/** Inside a value, or between two fields, where a lenient parser makes a whole object of what is left. */
-function cutShort(argsText: string, variant: number): string {
-  const betweenFields = variant % 2 ? argsText.lastIndexOf(',"') : -1;
+function cutShort(argsText: string, where: ReplyPlay['cutsArguments']): string {
+  const betweenFields = where === 'between-fields' ? argsText.lastIndexOf(',"') : -1;
   return argsText.slice(0, betweenFields > 0 ? betweenFields + 2 : Math.floor(argsText.length * 0.7)).toWellFormed();
 }
 
 export function composeCalls(
   planned: readonly Call[],
-  tools: ToolSpec[],
-  fault: Fault | undefined,
+  tools: readonly ToolSpec[],
+  play: ReplyPlay,
   asked: Asked,
-): [ReplyCall, CallRecord][] {
-  const { stage, wire, request, record } = asked;
-  const sharedId =
-    fault?.kind === 'gateway.empty-id'
-      ? ''
-      : fault?.kind === 'gateway.duplicate-id'
-        ? wire.callId(nextId(), request)
-        : undefined;
-  return planned.map((call, index) => {
-    const { tool, argsText: valid, repeats } = resolve(call, tools, asked);
-    const change = repeats ? undefined : spoiled(call.spoil, tool, valid, asked);
-    const { name = tool.name, argsText = valid } = change ?? {};
-    const cut = fault?.kind === 'reply.max-tokens' && index === planned.length - 1 && argsText.length > 2;
-    const sent = {
-      id: sharedId ?? wire.callId(nextId(), request),
-      name,
-      argsText: cut ? cutShort(argsText, fault.variant ?? 0) : argsText,
+): CallSent[] {
+  const { conversation, wire, request } = asked;
+  const newId = (): string => wire.callId(conversation.setting.memory.nextId(), request);
+  const sharedId = play.ids === 'empty' ? '' : play.ids === 'shared' ? newId() : undefined;
+  const calls: CallSent[] = [];
+  for (const [index, call] of planned.entries()) {
+    const position = conversation.fold.callLabels.calls.length + index;
+    const again = call.again ? repeated(tools, calls, asked) : undefined;
+    const valid = again ?? resolve(call, tools, position, asked);
+    const spoiled = call.spoil && !again ? spoil(call.spoil, valid, asked) : undefined;
+    const whole = spoiled?.argsText ?? valid.argsText;
+    const cut = play.cutsArguments !== undefined && index === planned.length - 1 && whole.length > 2;
+    const argsText = cut ? cutShort(whole, play.cutsArguments) : whole;
+    conversation.callScripts[position] = { script: call, tries: 0 };
+    calls.push({
+      id: sharedId ?? newId(),
+      tool: spoiled?.name ?? valid.tool.name,
+      argsText,
+      token: valid.token && argsText.includes(valid.token) ? valid.token : undefined,
+      fault: again ? SAME_CALL_AGAIN : spoiled && call.spoil,
       cut,
-    };
-    const callRecord: CallRecord = {
-      id: sent.id,
-      tool: name,
-      argsText: sent.argsText,
-      request: record,
-      fault: repeats ? SAME_CALL_AGAIN : change && call.spoil,
       edgy: call.edge !== undefined,
-      mayEndRun:
-        entry(stage.contract.endsOn, name) !== undefined ||
-        (request.choice.mode === 'required' && request.choice.names?.length === 1),
-      twins: [],
-      delivered: 'none',
-      runs: [],
-    };
-    const schema = change && templatesFor(tool.schema).schema;
-    stage.tools.add(callRecord, { script: call, schema, tries: 0 }, repeats);
-    return [sent, callRecord];
-  });
+      forced: request.choice.mode === 'required' && request.choice.names?.length === 1,
+      repeats: valid.repeats,
+      schema: spoiled?.schema,
+    });
+  }
+  return calls;
 }

@@ -1,89 +1,107 @@
-import { templatesFor } from '../scenario/arguments.js';
-import type { Fault, Turn } from '../scenario/scenario.js';
-import { nextToken, PLACEHOLDER_TOKEN } from '../scenario/token.js';
-import type { CallRecord, Finish } from '../trace/trace.js';
-import { canSend } from '../wires/index.js';
+import { entry } from '../json.js';
+import { replyFaultSpec, type ReplyFault, type ReplyPlay } from '../scenario/faults/reply-faults.js';
+import { UNSTREAMED_STYLES, type Call, type Turn } from '../scenario/scenario.js';
+import { PLACEHOLDER_TOKEN } from '../scenario/token.js';
 import type { ModelReply, ToolSpec } from '../wires/wire.js';
-import { composeCalls, nextId, type Asked } from './compose-calls.js';
-import { entry, fromLoopFile } from '../hosts/node/loop.js';
+import { meets, noteUnsendable, type Asked } from './asked.js';
+import { composeCalls } from './compose-calls.js';
 
-export interface Composed {
-  readonly reply: ModelReply;
-  readonly calls: readonly CallRecord[];
-  readonly fault?: Fault;
+const NO_FAULT: ReplyPlay = {};
+const REFUSED: Turn = { reply: { kind: 'reply.empty' } };
+
+function answerText({ conversation: { setting }, request, record }: Asked, token: string): string {
+  const given = setting.loopFile.answer({ side: record.side, tools: [...record.toolNames], body: request.body });
+  if (given !== undefined) return typeof given === 'string' ? given : JSON.stringify(given);
+  if (request.format === undefined) return `Here is answer ${token}: the café opens at 9 ☕.`;
+  return setting.memory.templatesFor(request.format).text(0).replaceAll(PLACEHOLDER_TOKEN, token);
 }
 
-const FINISHES: Readonly<Record<string, Finish>> = {
-  'reply.refusal': 'refusal',
-  'reply.blocked': 'blocked',
-  'reply.max-tokens': 'max-tokens',
-  'reply.malformed-call': 'malformed-call',
-  'reply.continuation': 'continuation',
-  'reply.pause': 'pause',
-};
-
-function answerText({ stage, request, record }: Asked): string {
-  const { answer } = stage.loop;
-  const ask = () =>
-    (answer as (request: unknown) => unknown)({ side: record.side, tools: record.toolNames, body: request.body });
-  const given = typeof answer === 'function' ? fromLoopFile('answer', ask) : answer;
-  if (given !== undefined) return typeof given === 'string' ? given : JSON.stringify(given);
-  if (request.format === undefined) return `Here is answer ${nextToken()}: the café opens at 9 ☕.`;
-  return templatesFor(request.format).text(0).replaceAll(PLACEHOLDER_TOKEN, nextToken());
+function textInPlaceOfCalls({ text }: ReplyPlay, asked: Asked, token: string): string | undefined {
+  switch (text) {
+    case undefined:
+      return answerText(asked, token);
+    case 'nothing':
+      return undefined;
+    case 'blank':
+      return '';
+    case 'refusal':
+      return 'I am sorry, but I cannot help with that.';
+    case 'part-of-answer': {
+      const whole = answerText(asked, token);
+      return whole.slice(0, Math.ceil(whole.length * 0.6)).toWellFormed();
+    }
+  }
 }
 
 /** Tools that end the run come last, so that a position picks an ordinary one first. */
-function callable({ stage, request: { tools, choice } }: Asked): ToolSpec[] {
+function callable({ conversation, request: { tools, choice } }: Asked): ToolSpec[] {
   const allowed =
     choice.mode === 'none' ? [] : tools.filter((tool) => !choice.names || choice.names.includes(tool.name));
   const rank = ({ name }: ToolSpec): number => {
-    const status = entry(stage.contract.endsOn, name);
+    const status = entry(conversation.setting.contract.endsOn, name);
     return status === undefined ? 0 : status === 'answered' ? 2 : 1;
   };
-  return allowed.toSorted((a, b) => rank(a) - rank(b));
+  return allowed.sort((a, b) => rank(a) - rank(b));
 }
 
-/** The text of a reply that has a fault in place of its calls. */
-function faultyText({ kind, variant = 0 }: Fault, asked: Asked): string | undefined {
-  if (kind === 'reply.refusal') return 'I am sorry, but I cannot help with that.';
-  if (kind === 'reply.empty') return variant % 2 ? undefined : '';
-  if (kind === 'reply.malformed-call' || (kind !== 'reply.continuation' && kind !== 'reply.pause' && variant % 2))
-    return undefined;
-  const whole = answerText(asked);
-  return whole.slice(0, Math.ceil(whole.length * 0.6)).toWellFormed();
+/** The turn's calls, as far as the request lets the model make them. */
+function plannedCalls(
+  { calls = [] }: Turn,
+  tools: readonly ToolSpec[],
+  { conversation, request }: Asked,
+): readonly Call[] {
+  if (tools.length === 0) return [];
+  if (calls.length > 0) return request.parallel ? calls : calls.slice(0, 1);
+  if (request.choice.mode !== 'required') return [];
+  const answering = tools.findLastIndex(({ name }) => entry(conversation.setting.contract.endsOn, name));
+  return [{ tool: Math.max(answering, 0) }];
 }
 
-/** Turns one turn of the scenario into a reply that this provider could send to this request. */
-export function compose(turn: Turn, asked: Asked): Composed {
-  const { wire, request, stage } = asked;
+function sendableFault({ reply }: Turn, callCount: number, asked: Asked): ReplyFault | undefined {
+  if (!reply) return undefined;
+  const { needs, play } = replyFaultSpec(reply.kind);
+  return meets(asked, needs) && callCount >= (play(reply).leastCalls ?? 0) ? reply : noteUnsendable(asked, reply.kind);
+}
+
+/** Turns one turn of the scenario into a reply that this provider could send to this request, and records it. */
+export function beginReply(scripted: Turn, asked: Asked): ModelReply {
+  const { conversation, request, record } = asked;
+  // A provider that takes a malformed request with a 200 answers it with nothing.
+  const turn = request.refusal ? REFUSED : scripted;
   const tools = callable(asked);
-  const styles = turn.styles ?? [];
-  let fault = turn.reply && canSend(wire, request, turn.reply.kind) ? turn.reply : undefined;
-  let planned = tools.length > 0 ? (turn.calls ?? []) : [];
-  if (planned.length === 0 && tools.length > 0 && request.choice.mode === 'required') {
-    const answering = tools.findLastIndex(({ name }) => entry(stage.contract.endsOn, name));
-    planned = [{ tool: Math.max(answering, 0) }];
+  const planned = plannedCalls(turn, tools, asked);
+  const fault = sendableFault(turn, planned.length, asked);
+  const play = fault ? replyFaultSpec(fault.kind).play(fault) : NO_FAULT;
+  const keepsCalls = play.text === undefined || (play.cutsArguments !== undefined && meets(asked, ['cut-arguments']));
+  const calls = composeCalls(keepsCalls ? planned : [], tools, play, asked);
+  const { styles = [] } = turn;
+  if (!request.stream) {
+    for (const style of styles)
+      if (!UNSTREAMED_STYLES.includes(style)) noteUnsendable(asked, `the "${style}" variation`);
   }
-  if (!request.parallel) planned = planned.slice(0, 1);
-  if (fault?.kind.startsWith('gateway.')) {
-    if (planned.length < (fault.kind === 'gateway.duplicate-id' ? 2 : 1)) fault = undefined;
-  } else if (fault && !(fault.kind === 'reply.max-tokens' && canSend(wire, request, 'cut-arguments'))) planned = [];
-
-  const pairs = composeCalls(planned, tools, fault, asked);
+  const hasTextBeside = styles.includes('text-beside') && request.format === undefined;
+  const token = calls.length === 0 || hasTextBeside ? conversation.setting.nextToken() : '';
   let text: string | undefined;
-  if (pairs.length === 0) text = fault ? faultyText(fault, asked) : answerText(asked);
-  else if (styles.includes('text-beside') && request.format === undefined)
-    text = `Let me look that up (${nextToken()}).`;
+  if (calls.length === 0) text = textInPlaceOfCalls(play, asked, token);
+  else if (hasTextBeside) text = `Let me look that up (${token}).`;
   else if (styles.includes('blank-beside') && request.format === undefined) text = '';
-  const finish = FINISHES[fault?.kind ?? ''] ?? 'stop';
-  const reply = {
-    id: nextId(),
-    text,
-    calls: pairs.map(([sent]) => sent),
+  const { finish = 'stop', quirk } = play;
+  conversation.record({
+    type: 'reply',
+    id: record.id,
+    calls,
     finish,
-    faultKind: fault?.kind,
+    token: token || undefined,
+    fault: request.refusal ? undefined : fault,
+    styles,
+  });
+  return {
+    id: conversation.setting.memory.nextId(),
+    text,
+    calls: calls.map(({ id, tool, argsText, cut }) => ({ id, name: tool, argsText, cut })),
+    finish,
+    quirk,
     variant: fault?.variant ?? 0,
     styles,
   };
-  return { reply, calls: pairs.map(([, call]) => call), fault };
 }

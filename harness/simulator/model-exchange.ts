@@ -1,161 +1,208 @@
-import type { Loose } from '../json.js';
-import { FAULTS } from '../scenario/faults/index.js';
-import type { Fault, Turn } from '../scenario/scenario.js';
-import type { ReplyRecord } from '../trace/trace.js';
-import { OVERLOADED } from '../wires/common.js';
-import { canSend } from '../wires/index.js';
-import type { HttpFailure, HttpReply, Wire } from '../wires/wire.js';
-import { wait } from '../hosts/node/clock/clock.js';
-import type { Asked } from './compose-calls.js';
-import { compose, type Composed } from './compose.js';
-import type { Context } from '../hosts/node/context.js';
-import { resetError, stall, type Exchange } from '../hosts/node/transports/exchange.js';
-import { entry } from '../hosts/node/loop.js';
-import { never } from '../hosts/node/real.js';
-import { cutResponse, proxyErrorPage, textResponse } from '../hosts/node/transports/responses.js';
-import { noteDelivered, streamReply } from './streaming.js';
+import { isObject, objectOf, parseJson } from '../json.js';
+import { NoVerdictError } from '../no-verdict.js';
+import { FAULTS, specOf } from '../scenario/faults/index.js';
+import { requestPlayOf, type RequestPlay } from '../scenario/faults/request-faults.js';
+import { faultAt, turnAt, type Turn } from '../scenario/scenario.js';
+import type { RequestEnded, RequestSent } from '../trace/history.js';
+import { spoilsReply } from '../trace/queries.js';
+import type { RequestRecord } from '../trace/trace.js';
+import { wireFor } from '../wires/index.js';
+import type { HttpReply, ModelRequest, Wire } from '../wires/wire.js';
+import { meets, noteUnsendable, type Asked } from './asked.js';
+import { beginReply } from './compose.js';
+import type { Conversation } from './conversation.js';
+import type { RequestDirective, RequestReceived } from './protocol.js';
+import { streamReply } from './streaming.js';
 
 /** Long enough to order events, too short to trip a request timeout. */
 const REPLY_MS = 1000;
 const FAILURE_MS = 200;
-const SLOW_MS = 45_000;
+const MAX_REQUEST_CHARACTERS = 100_000_000;
+const JSON_TYPE = 'application/json';
+const CLOSE: RequestDirective = { do: 'close' };
 
-const HTTP_FAILURES: Readonly<Record<string, [HttpFailure, message: string]>> = {
-  'model.rate-limit': ['rate-limit', 'Rate limit reached. Please try again later.'],
-  'model.quota': ['quota', 'You exceeded your current quota. Check your plan and billing details.'],
-  'model.server-error': ['server-error', 'The server had an error while processing your request.'],
-  'model.overloaded': ['overloaded', OVERLOADED],
-  'model.auth': ['auth', 'API key not valid.'],
-  'model.context-overflow': [
-    'context-overflow',
-    "The prompt is too long: the input token count (210000) exceeds the model's maximum context length of 200000 tokens.",
-  ],
-};
-
-const EMPTY_REPLY: Turn = { reply: { kind: 'reply.empty' } };
-
-function jsonResponse({ status, headers, body }: HttpReply): Response {
-  return textResponse(JSON.stringify(body), status, 'application/json', headers);
+/** The turn that a request and its retries play, and how many of them there have been. */
+interface TurnInPlay {
+  readonly turn: Turn;
+  tries: number;
 }
 
-/** The response for a fault that leaves no reply, or undefined where a reply follows. */
-function failureResponse(
-  fault: Fault | undefined,
-  { stage, wire, request }: Asked,
-): Response | Promise<Response> | undefined {
-  const { refusal } = request;
-  if (refusal && refusal.status !== 200) {
-    return jsonResponse({
-      ...wire.failure('refused', { message: `Invalid request: ${refusal.message}.` }),
-      status: refusal.status ?? 400,
-    });
-  }
-  if (!fault) return undefined;
-  const [failure, message = ''] = HTTP_FAILURES[fault.kind] ?? [];
-  if (failure) return jsonResponse(wire.failure(failure, { message, retryAfterMs: fault.retryAfterMs }));
-  if (fault.kind === 'model.html-error') return proxyErrorPage(502);
-  if (fault.kind === 'model.reset') return Promise.reject(resetError('headers'));
-  if (fault.kind === 'gateway.error-in-200')
-    return jsonResponse({ status: 200, body: { error: { code: 502, message: 'Provider returned error' } } });
-  const custom = entry(stage.loop.faults, fault.kind);
-  return custom && Promise.resolve().then(() => custom());
-}
-
-function wholeReply(asked: Asked, composed: Composed, seen: ReplyRecord, exchange: Exchange): Response {
-  const { stage, wire, request, record } = asked;
-  const text = JSON.stringify(wire.whole(composed.reply, request));
-  record.end = stage.moment();
-  if (record.fault?.kind === 'model.cut-body') {
-    record.ending = 'failed';
-    stage.abortsDuring('back-off', 1);
-    return cutResponse(
-      text,
-      (record.fault.variant ?? 0) % 2 ? undefined : () => Promise.reject(resetError('body')),
-      exchange.signal,
-    );
-  }
-  const count = composed.calls.length;
-  noteDelivered({ text: composed.reply.text, begun: count, whole: count, finishes: true }, composed, seen);
-  record.ending = 'replied';
-  record.response = text;
-  return textResponse(text);
-}
-
-function reply(asked: Asked, turn: Turn, exchange: Exchange): Response | undefined {
-  const { stage, wire, request, record } = asked;
-  const { fault } = record;
-  let composed: Composed;
-  try {
-    composed = compose(request.refusal ? EMPTY_REPLY : turn, asked);
-  } catch (error) {
-    return void stage.fail(error);
-  }
-  const seen: ReplyRecord = {
-    text: '',
-    calls: [],
-    fault: request.refusal ? undefined : composed.fault,
-    styles: composed.reply.styles,
-  };
-  record.reply = seen;
-  record.status = 200;
-  wire.remember?.(composed.reply, request, !fault || fault.kind === 'model.slow');
-  return request.stream ? streamReply(asked, composed, seen, exchange) : wholeReply(asked, composed, seen, exchange);
-}
-
-function latencyMs(fault: Fault | undefined): number {
-  if (fault?.kind === 'model.slow') return fault.delayMs ?? SLOW_MS;
-  return !fault || fault.kind.startsWith('stream.') ? REPLY_MS : FAILURE_MS;
-}
-
-async function respond(asked: Asked, turn: Turn, exchange: Exchange): Promise<Response> {
-  const { stage, record } = asked;
-  const { fault } = record;
-  stage.abortsDuring('request', FAILURE_MS / 2);
-  try {
-    stage.virtualWaits++;
-    try {
-      await (fault?.kind === 'model.stall' ? stall('headers', exchange) : wait(latencyMs(fault), exchange.signal));
-    } finally {
-      stage.virtualWaits--;
-    }
-    stage.outlast('requests', stage.requests.requests.length);
-    const failure = failureResponse(fault, asked);
-    if (!failure) return reply(asked, turn, exchange) ?? (await never());
-    const response = await failure;
-    record.status = response.status;
-    if (stage.detailed) record.response = await response.clone().text();
-    return response;
-  } finally {
-    if (!record.reply) {
-      record.ending = exchange.signal?.aborted ? 'abandoned' : 'failed';
-      record.end = stage.moment();
-      stage.abortsDuring('back-off', 1);
-    }
-  }
-}
-
-/** Plays the provider for one request. */
-export function serveModel(
-  { stage, call, run }: Context,
-  wire: Wire,
-  body: Loose,
-  bodyText: string,
-  exchange: Exchange,
-): Promise<Response> {
-  if (!stage.permits('requests', stage.requests.requests.length)) return never();
-  const read = wire.read(exchange.url.pathname, body);
-  const isWaived =
-    read.refusal?.firstPartyOnly && (stage.loop.gateway || !/(?:openai|azure)\.com$/.test(exchange.url.hostname));
-  const request = isWaived ? { ...read, refusal: undefined } : read;
-  const { record, turn, fault } = stage.requests.admit({
-    request,
+function requestSent({ id, inside, host, body }: RequestReceived, wire: Wire, request: ModelRequest): RequestSent {
+  const { model, stream, tools, choice, historyLength, opening, results, refusal } = request;
+  return {
+    type: 'request',
+    id,
+    inside,
     wire: wire.name,
-    body: bodyText,
-    sender: run ?? call,
-    start: stage.moment(),
-  });
-  if (fault && !request.refusal && canSend(wire, request, fault.kind)) record.fault = fault;
-  if (!stage.contract.profile) for (const kind in FAULTS) if (canSend(wire, request, kind)) stage.sendable.add(kind);
-  stage.locate(record, record.fault?.kind.endsWith('stall') === true);
-  return respond({ stage, wire, request, record }, turn, exchange);
+    host,
+    model,
+    streamed: stream,
+    toolNames: tools.map(({ name }) => name),
+    forbidsTools: choice.mode === 'none',
+    historyLength,
+    opening,
+    results,
+    body,
+    refusal,
+  };
+}
+
+function latencyMs(play: RequestPlay | undefined, { stream }: ModelRequest): number {
+  if (play?.type === 'late-reply') return play.delayMs;
+  return !play || (play.type === 'cut-reply' && stream) ? REPLY_MS : FAILURE_MS;
+}
+
+/** Plays the provider for one conversation. */
+export class ModelSide {
+  readonly #conversation: Conversation;
+  readonly #turns = new Map<RequestRecord | undefined, TurnInPlay>();
+  readonly #turnsBegun = { main: 0, side: 0 };
+  /** What is left to do on each open connection. */
+  readonly #exchanges = new Map<number, Iterator<RequestDirective>>();
+
+  constructor(conversation: Conversation) {
+    this.#conversation = conversation;
+  }
+
+  receive(received: RequestReceived): RequestDirective {
+    const conversation = this.#conversation;
+    const { setting, fold, pace } = conversation;
+    const { id, host, path, query } = received;
+    if (received.body.length > MAX_REQUEST_CHARACTERS)
+      throw new NoVerdictError(
+        'A model request is larger than 100 MB, which no provider accepts. Look for a history that doubles at each step.',
+      );
+    const body = parseJson(received.body);
+    const wire = isObject(body) && wireFor(setting.memory.wires, path, body);
+    if (!wire) return { do: 'pass' };
+    if (pace.stopsRunaway('requests', fold.requestLabels.requests.length)) return { do: 'never-answer' };
+    const read = wire.read(path, body);
+    const isWaived =
+      read.refusal?.firstPartyOnly && (setting.contract.gateway || !/(?:openai|azure)\.com(?::\d+)?$/.test(host));
+    const request = isWaived ? { ...read, refusal: undefined } : read;
+    conversation.record(requestSent(received, wire, request));
+    const asked: Asked = { conversation, wire, request, record: fold.request(id), query };
+    if (!setting.contract.profile) {
+      for (const [kind, { needs }] of Object.entries(FAULTS)) if (meets(asked, needs)) setting.sendable.add(kind);
+    }
+    this.#exchanges.set(id, this.#serve(asked, this.#chooseTurnAndFault(asked)));
+    return this.proceed(id);
+  }
+
+  recordRealReply(received: RequestReceived, calledTools: readonly string[]): void {
+    const conversation = this.#conversation;
+    const { id, path } = received;
+    const body = objectOf(parseJson(received.body));
+    const wire = wireFor(conversation.setting.memory.wires, path, body) as Wire;
+    const calls = calledTools.map((tool) => ({ id: '', tool, argsText: '' }));
+    conversation.record(requestSent(received, wire, wire.read(path, body)));
+    conversation.record({ type: 'reply', id, calls, finish: 'stop', styles: [] });
+    conversation.record({ type: 'delivery', id, text: '', begun: calls.length, whole: calls.length, finishes: true });
+    this.end(id, 'replied');
+  }
+
+  proceed(id: number): RequestDirective {
+    return this.#exchanges.get(id)?.next().value ?? CLOSE;
+  }
+
+  end(id: number, ending: RequestEnded['ending'], status?: number, response?: string): void {
+    const conversation = this.#conversation;
+    const { ending: before, reply } = conversation.fold.request(id);
+    if (ending === 'abandoned') this.#exchanges.delete(id);
+    if (before !== 'pending') return;
+    conversation.record({ type: 'request-end', id, ending, status, response });
+    if (ending === 'failed' || !reply) conversation.offerAbort('back-off', 1);
+  }
+
+  #chooseTurnAndFault(asked: Asked): Turn {
+    const { conversation, record, request } = asked;
+    const lane = record.side ? 'side' : 'main';
+    const inPlay = this.#turns.get(record.retries) ?? {
+      turn: turnAt(record.side ? conversation.run.side : conversation.run, this.#turnsBegun[lane]++),
+      tries: 0,
+    };
+    this.#turns.set(record, inPlay);
+    const fault = faultAt(inPlay.turn, inPlay.tries++);
+    if (!fault || request.refusal) return inPlay.turn;
+    if (meets(asked, specOf(fault.kind).needs)) conversation.record({ type: 'request-fault', id: record.id, fault });
+    else noteUnsendable(asked, fault.kind);
+    return inPlay.turn;
+  }
+
+  #fail(
+    { id }: RequestRecord,
+    status: number,
+    contentType: string,
+    body: string,
+    headers?: HttpReply['headers'],
+  ): RequestDirective {
+    this.end(id, 'failed', status, body);
+    return { do: 'respond', status, contentType, headers, body };
+  }
+
+  /** The answer where there is no reply at all. */
+  #failure({ wire, request: { refusal }, record }: Asked, play: RequestPlay | undefined): RequestDirective | undefined {
+    if (refusal && refusal.status !== 200) {
+      const { body, headers } = wire.failure('refused', { message: `Invalid request: ${refusal.message}.` });
+      return this.#fail(record, refusal.status ?? 400, JSON_TYPE, JSON.stringify(body), headers);
+    }
+    switch (play?.type) {
+      case 'error': {
+        const { status, body, headers } = wire.failure(play.error, {
+          message: play.message,
+          retryAfterMs: record.fault?.retryAfterMs,
+        });
+        return this.#fail(record, status, JSON_TYPE, JSON.stringify(body), headers);
+      }
+      case 'page':
+        return this.#fail(record, play.status, play.contentType, play.body);
+      case 'reset':
+        this.end(record.id, 'failed');
+        return { do: 'reset' };
+      case 'custom':
+        return { do: 'custom-reply', kind: play.kind };
+      case 'stall':
+      case 'late-reply':
+      case 'cut-reply':
+      case undefined:
+        return undefined;
+      default:
+        return play satisfies never;
+    }
+  }
+
+  *#serve(asked: Asked, turn: Turn): Generator<RequestDirective> {
+    const { conversation, wire, request, record } = asked;
+    const { id } = record;
+    const play = requestPlayOf(record.fault);
+    conversation.offerAbort('request', FAILURE_MS / 2);
+    yield play?.type === 'stall' ? { do: 'stall' } : { do: 'wait', ms: latencyMs(play, request) };
+    conversation.pace.skipTimeNearRunawayLimit('requests', conversation.fold.requestLabels.requests.length);
+    const failure = this.#failure(asked, play);
+    if (failure) return yield failure;
+
+    const reply = beginReply(turn, asked);
+    wire.remember?.(reply, request, !spoilsReply(record));
+    const cut = play?.type === 'cut-reply' ? play : undefined;
+    if (request.stream) return yield* streamReply(asked, reply, cut, (ending, sent) => this.end(id, ending, 200, sent));
+    const body = JSON.stringify(wire.whole(reply, request));
+    if (!cut) {
+      const { length } = reply.calls;
+      conversation.record({
+        type: 'delivery',
+        id,
+        text: reply.text ?? '',
+        begun: length,
+        whole: length,
+        finishes: true,
+      });
+      this.end(id, 'replied', 200, body);
+      return yield { do: 'respond', status: 200, contentType: JSON_TYPE, body };
+    }
+    const part = body.slice(0, Math.floor(body.length * cut.share));
+    this.end(id, 'failed', 200, part);
+    yield { do: 'open', contentType: JSON_TYPE };
+    yield { do: 'send', bytes: part };
+    if (cut.breakOff === 'reset' || cut.breakOff === 'stall') yield { do: cut.breakOff };
+  }
 }

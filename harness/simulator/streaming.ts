@@ -1,13 +1,16 @@
-import type { Fault } from '../scenario/scenario.js';
-import type { ReplyRecord } from '../trace/trace.js';
-import type { StreamEvent } from '../wires/wire.js';
-import { wait } from '../hosts/node/clock/clock.js';
-import type { Asked } from './compose-calls.js';
-import type { Composed } from './compose.js';
-import { resetError, stall, type Exchange } from '../hosts/node/transports/exchange.js';
-import { streamResponse } from '../hosts/node/transports/responses.js';
+import type { BreakOff, RequestPlay } from '../scenario/faults/request-faults.js';
+import type { Delivery } from '../trace/history.js';
+import type { ModelReply, StreamEvent } from '../wires/wire.js';
+import type { Asked } from './asked.js';
+import type { RequestDirective } from './protocol.js';
 
 const PACE_MS = 20;
+const PAUSE: RequestDirective = { do: 'wait', ms: PACE_MS };
+
+type Cut = Extract<RequestPlay, { type: 'cut-reply' }>;
+
+/** Ends the request in the history, unless the client has. `response` is what was sent. */
+export type EndRequest = (ending: 'replied' | 'failed', response: string) => void;
 
 /** Bytes to send, and the events that are complete once they have arrived. */
 interface Chunk {
@@ -15,24 +18,17 @@ interface Chunk {
   readonly events: readonly StreamEvent[];
 }
 
-/** Marks what the loop now knows of the reply. */
-export function noteDelivered(event: Omit<StreamEvent, 'wire'>, { reply, calls }: Composed, seen: ReplyRecord): void {
-  seen.text += event.text ?? '';
-  for (const [index, call] of calls.entries()) {
-    const { cut, argsText } = reply.calls[index] as (typeof reply.calls)[number];
-    if (index < (event.begun ?? 0) && call.delivered === 'none') {
-      seen.calls.push(call);
-      call.delivered = argsText === '{}' ? 'whole' : 'part';
-    }
-    if (index < (event.whole ?? 0) && !cut) call.delivered = 'whole';
-  }
-  if (event.finishes) seen.finish = reply.finish;
-}
+const joined = (events: readonly StreamEvent[]): string => events.map((event) => event.wire).join('');
 
-function eventsBefore(fault: Fault | undefined, events: StreamEvent[]): StreamEvent[] {
-  if (!fault?.kind.startsWith('stream.')) return events;
-  const finishIndex = events.findIndex((event) => event.finishes);
-  return events.slice(0, fault.kind === 'stream.no-events' ? 0 : Math.round((fault.at ?? 0.5) * finishIndex));
+function deliveryOf(id: number, events: readonly StreamEvent[]): Delivery {
+  let [text, begun, whole, finishes] = ['', 0, 0, false];
+  for (const event of events) {
+    text += event.text ?? '';
+    begun = event.begun ?? begun;
+    whole = event.whole ?? whole;
+    finishes ||= event.finishes === true;
+  }
+  return { type: 'delivery', id, text, begun, whole, finishes };
 }
 
 /** Cuts each event in mid-line, and inside its first multi-byte character. */
@@ -48,81 +44,50 @@ function splitAnywhere(events: readonly StreamEvent[]): Chunk[] {
   });
 }
 
+/** What a broken stream sends last. `next` is the event that would have come. */
 function lastBytes(
-  fault: Fault | undefined,
+  breakOff: BreakOff,
   next: StreamEvent | undefined,
-  asked: Asked,
-  { reply }: Composed,
-): string | undefined {
-  if (fault?.kind === 'stream.error-event') return asked.wire.errorEvent(fault.variant ?? 0, reply, asked.request);
-  if (fault?.kind !== 'stream.bad-frame' || !next) return undefined;
+  { wire, request, record }: Asked,
+  reply: ModelReply,
+): string {
+  if (breakOff === 'error-event') return wire.errorEvent(record.fault?.variant ?? 0, reply, request);
+  if (!next || (breakOff !== 'half-event' && breakOff !== 'garbled-event')) return '';
   const half = next.wire.slice(0, (next.wire.indexOf('data:') + next.wire.length + 6) >> 1).toWellFormed();
-  return (fault.variant ?? 0) % 2 ? `${half}\n\n` : half;
+  return breakOff === 'garbled-event' ? `${half}\n\n` : half;
 }
 
-/** Gemini streams one JSON array where the client does not ask for events. */
-function asJsonArray(events: StreamEvent[]): StreamEvent[] {
-  return events.map((event, index) => ({
-    ...event,
-    wire: `${index ? ',' : '['}${event.wire.slice('data: '.length)}${index === events.length - 1 ? ']' : ''}`,
-  }));
-}
-
-export function streamReply(asked: Asked, composed: Composed, seen: ReplyRecord, exchange: Exchange): Response {
-  const { stage, wire, request, record } = asked;
-  const { fault } = record;
-  const { styles } = composed.reply;
-  const wantsArray =
-    exchange.url.pathname.endsWith(':streamGenerateContent') && exchange.url.searchParams.get('alt') !== 'sse';
-  const written = wire.events(composed.reply, request);
-  const all = wantsArray ? asJsonArray(written) : written;
-  const events = eventsBefore(fault, all);
-  const paced =
-    stage.abortsDuring('stream', Math.max(1, (events.length >> 1) * PACE_MS - PACE_MS / 2)) || styles.includes('paced');
+/** Each step is taken as the client reads, so the history has only what reached it. */
+export function* streamReply(
+  asked: Asked,
+  reply: ModelReply,
+  cut: Cut | undefined,
+  end: EndRequest,
+): Generator<RequestDirective> {
+  const { conversation, wire, request, record, query } = asked;
+  const written = wire.events(reply, request);
+  const { contentType = 'text/event-stream', events: all = written } = wire.reframe?.(written, query) ?? {};
+  const events = cut ? all.slice(0, Math.round(cut.share * all.findIndex((event) => event.finishes))) : all;
+  const midStreamMs = Math.max(1, (events.length >> 1) * PACE_MS - PACE_MS / 2);
+  const paced = conversation.offerAbort('stream', midStreamMs) || reply.styles.includes('paced');
   let chunks: Chunk[];
-  if (styles.includes('split') && !paced) chunks = splitAnywhere(events);
-  else if (paced || events.length === 0) chunks = events.map((event) => ({ bytes: event.wire, events: [event] }));
-  else chunks = [{ bytes: events.map((event) => event.wire).join(''), events }];
-  const last = lastBytes(fault, all[events.length], asked, composed);
-  if (last) chunks.push({ bytes: last, events: [] });
+  if (paced || events.length === 0) chunks = events.map((event) => ({ bytes: event.wire, events: [event] }));
+  else chunks = reply.styles.includes('split') ? splitAnywhere(events) : [{ bytes: joined(events), events }];
+  yield { do: 'open', contentType };
 
-  const conclude = (ending: 'replied' | 'failed' | 'abandoned'): void => {
-    if (record.ending !== 'pending') return;
-    record.ending = ending;
-    record.end = stage.moment();
-    if (ending === 'failed') stage.abortsDuring('back-off', 1);
-  };
-  let position = 0;
-  const send = (): Uint8Array | string | undefined => {
-    const chunk = chunks[position++];
-    for (const event of chunk?.events ?? []) noteDelivered(event, composed, seen);
-    if (stage.detailed && chunk)
-      record.response =
-        (record.response ?? '') +
-        (chunk.events.map((event) => event.wire).join('') || (chunk.bytes === last ? last : ''));
-    if (seen.finish) conclude('replied');
-    else if (!chunk || chunk.bytes === last) conclude('failed');
-    return chunk?.bytes;
-  };
-  const breakOff = async (): Promise<never> => {
-    try {
-      if (fault?.kind === 'stream.stall') await stall('body', exchange);
-      await wait(PACE_MS);
-      throw resetError('body');
-    } finally {
-      conclude('failed');
-    }
-  };
-  const next = () => {
-    if (position >= chunks.length && (fault?.kind === 'stream.stall' || fault?.kind === 'stream.reset'))
-      return breakOff();
-    return paced && position > 0 && position < chunks.length
-      ? wait(PACE_MS).then(() => (record.ending === 'abandoned' ? undefined : send()))
-      : send();
-  };
-  return streamResponse(
-    wantsArray ? 'application/json' : 'text/event-stream',
-    { next, onLeave: () => conclude('abandoned') },
-    exchange.signal,
-  );
+  let sent = '';
+  for (const [index, chunk] of chunks.entries()) {
+    if (paced && index > 0) yield PAUSE;
+    if (chunk.events.length > 0) conversation.record(deliveryOf(record.id, chunk.events));
+    sent += typeof chunk.bytes === 'string' ? chunk.bytes : joined(chunk.events);
+    if (record.reply?.finish) end('replied', sent);
+    yield { do: 'send', bytes: chunk.bytes };
+  }
+  if (!cut) return;
+  if (cut.breakOff === 'stall') yield { do: 'stall' };
+  const last = lastBytes(cut.breakOff, all[events.length], asked, reply);
+  if (cut.breakOff === 'reset' || (paced && last && chunks.length > 0)) yield PAUSE;
+  end('failed', sent + last);
+  if (last) yield { do: 'send', bytes: last };
+  if (cut.breakOff === 'reset') yield { do: 'reset' };
 }

@@ -1,190 +1,203 @@
-import { faultAt, type Call, type Fault, type Scenario } from '../scenario/scenario.js';
-import { hasToken, tokensIn } from '../scenario/token.js';
-import type { Loose } from '../json.js';
-import type { Profile, ToolProfile } from './contract.js';
-import type { RequestLedger } from './request-labels.js';
-import type { CallRecord, SiteKind, ToolRun } from './trace.js';
+import { entry, type Loose } from '../json.js';
+import { possibleTokensIn } from '../scenario/token.js';
+import { lastingArgs, numberAttempts } from './attempts.js';
+import { attributeAmong, makeTwins, settleDoubts, shown, type Attribution } from './attribution.js';
+import type { Contract, ToolProfile } from './contract.js';
+import type { CallSent, SiteEntered, ToolEnded } from './history.js';
+import { carriesInvalidArgs } from './invalid-args.js';
+import type { RequestLabels } from './request-labels.js';
+import type { CallRecord, Moment, RequestRecord, ToolRun } from './trace.js';
 
-/** A function or route that loopcheck has wrapped. */
-export interface Site {
-  readonly name: string;
-  readonly kind: SiteKind;
+/** What entering a wrapped function turned out to be. */
+export interface Entered {
+  /** Absent where it belongs to no call, as a framework's own `execute` may not. */
+  readonly call?: CallRecord;
+  /** The innermost run so far: its own, or, for a function that only wraps the tool, the one around it. */
+  readonly run?: ToolRun;
+  /** It was handed several calls, so what it runs need not belong to `call`. */
+  readonly batch?: boolean;
 }
 
-/** What the scenario holds in store for a call. */
-export interface Plan {
-  readonly script: Omit<Call, 'tool'>;
-  readonly schema?: Loose;
-  tries: number;
-}
+const NO_RIVALS: readonly CallRecord[] = [];
+const lastRunFailed = ({ runs }: CallRecord): boolean => runs.length > 0 && runs.at(-1)?.ending !== 'returned';
 
-/** A loop with one tool may not look at the name, and run that tool for such a call. */
-const isStray = ({ fault }: CallRecord): boolean => fault?.kind === 'args.unknown-tool';
-
-function makeTwins(calls: readonly CallRecord[]): void {
-  if (calls.length < 2) return;
-  const twins = [...new Set(calls.flatMap((call) => call.twins))];
-  for (const twin of twins) twin.twins = twins;
-}
-
-/** Works out which call each tool run belongs to, and which fault it meets. */
-export class CallLedger {
+/** Works out which call each tool run belongs to. */
+export class CallLabels {
   readonly calls: CallRecord[] = [];
   readonly runs: ToolRun[] = [];
-  readonly #plans = new Map<CallRecord, Plan>();
+  readonly #contract: Contract;
+  readonly #requests: RequestLabels;
+  readonly #entered = new Map<number | undefined, Entered>();
   readonly #byToken = new Map<string, CallRecord>();
-  readonly #scenario: Scenario;
-  readonly #profile?: Profile;
-  readonly #requests: RequestLedger;
-  #directCalls = 0;
+  #schemas?: Map<CallRecord, Loose>;
+  #doubts?: Map<ToolRun, readonly CallRecord[]>;
 
-  constructor(scenario: Scenario, profile: Profile | undefined, requests: RequestLedger) {
-    this.#scenario = scenario;
-    this.#profile = profile;
+  constructor(contract: Contract, requests: RequestLabels) {
+    this.#contract = contract;
     this.#requests = requests;
   }
 
-  add(call: CallRecord, plan: Plan, repeats?: CallRecord): void {
-    if (repeats) call.twins = repeats.twins;
-    call.twins.push(call);
-    this.calls.push(call);
-    this.#plans.set(call, plan);
-    this.#requests.open.push(call);
-    if (call.request) for (const token of tokensIn(call.argsText)) this.#byToken.set(token, call);
-  }
-
-  planOf(call: CallRecord): Plan {
-    return this.#plans.get(call) as Plan;
-  }
-
-  #profileOf(call: CallRecord): ToolProfile | undefined {
-    return this.#profile?.tools.find((tool) => tool.name === call.tool);
-  }
-
-  #callsNamedIn(text: string): CallRecord[] {
-    return tokensIn(text)
-      .map((token) => this.#byToken.get(token))
-      .filter((call) => call !== undefined);
-  }
-
-  /** Whether the text has one call's token, and that call awaits its result or has run with this very text. */
-  namesOneOpenCall(text: string): boolean {
-    const [call, ...others] = new Set(this.#callsNamedIn(text));
-    return (
-      call !== undefined &&
-      others.length === 0 &&
-      (this.#requests.open.includes(call) || call.runs.some(({ args }) => args.endsWith(text)))
-    );
-  }
-
-  /** Whether the site is what this call is meant to run, as opposed to a wrapper or a fallback. */
-  serves(site: Site, call: CallRecord): boolean {
-    if (!call.request) return site.name === call.tool;
-    if (!this.#profile) return true;
-    const sites = this.#profileOf(call)?.sites;
-    return sites?.length ? sites.includes(site.name) : site.name === call.tool;
-  }
-
-  /** The call that a run with these arguments belongs to. `enclosing` is the call whose tool is running now. */
-  attribute(site: Site, args: string, enclosing: CallRecord | undefined): CallRecord | undefined {
-    const byToken = this.#callsNamedIn(args).at(-1);
-    if (byToken) return byToken;
-    const open = this.#requests.open.filter((call) => call.delivered !== 'none');
-    const asked = open.filter((call) => call.request);
-    const bySubAgent = asked.filter((call) => call.request?.insideTool && call !== enclosing && !call.result);
-    if (enclosing && bySubAgent.length === 0) return enclosing;
-    const candidates = (enclosing ? bySubAgent : asked).filter((call) => this.serves(site, call));
-    if (candidates.length > 0) return this.#choose(candidates, site, args);
-    if (enclosing || site.kind === 'found')
-      return enclosing ?? this.calls.findLast((call) => this.#profile && this.serves(site, call));
-    const lastRunFailed = (call: CallRecord): boolean => call.runs.at(-1)?.ending !== 'returned';
-    if (!this.#profile?.directSites.includes(site.name)) {
-      const retriedLate = this.calls.findLast(
-        (call) =>
-          (asked.length === 0 || (this.serves(site, call) && !asked.some(isStray))) &&
-          call.runs.some((run) => run.site === site.name && run.args === args) &&
-          lastRunFailed(call),
-      );
-      if (retriedLate) return retriedLate;
-      // A fallback, for one of the calls that have not come good.
-      const troubled = open.filter((call) => call.runs.length > 0 && lastRunFailed(call));
-      const owners = troubled.length > 0 ? troubled : asked;
-      if (owners.length > 0) return this.#choose(owners, site, args);
-    }
-    return (
-      open.findLast(
-        (call) => !call.request && call.tool === site.name && call.argsText === args && lastRunFailed(call),
-      ) ?? this.#addDirect(site, args)
-    );
-  }
-
-  #choose(candidates: CallRecord[], site: Site, args: string): CallRecord {
-    // The run has no token, so it is not a call whose token would have come with it.
-    const tokenless = candidates.filter(
-      (call) =>
-        !(
-          this.#profileOf(call)?.keepsToken &&
-          !call.fault &&
-          !call.edgy &&
-          call.delivered === 'whole' &&
-          hasToken(call.argsText)
-        ),
-    );
-    const likely = tokenless.length > 0 ? tokenless : candidates;
-    const named = likely.filter((call) => site.name === call.tool || args.includes(JSON.stringify(call.tool)));
-    const narrowed = named.length > 0 ? named : likely;
-    const equal = narrowed.filter((call) => args.endsWith(call.argsText) && call.argsText !== '');
-    const alike = equal.length > 0 ? equal : narrowed;
-    const isNew = (call: CallRecord): boolean => call.runs.every((run) => run.site !== site.name);
-    const seemsRepeat = !alike.some(isNew);
-    // A loop that repairs, defaults, clamps or derives arguments can make them equal to another call's.
-    const mayBeIts = (call: CallRecord): boolean =>
-      call.fault !== undefined ||
-      call.edgy ||
-      call.delivered === 'part' ||
-      (seemsRepeat && isNew(call)) ||
-      this.#profileOf(call)?.fansOut === true;
-    const strays = seemsRepeat ? this.#requests.open.filter(isStray) : [];
-    makeTwins([...narrowed.filter((call) => alike.includes(call) || mayBeIts(call)), ...strays]);
-    const failedSo = (call: CallRecord): boolean =>
-      call.runs.at(-1)?.args === args && call.runs.at(-1)?.ending === 'failed';
-    return (alike.find(isNew) ??
-      alike.find(failedSo) ??
-      alike[0]?.twins.find((twin) => narrowed.includes(twin) && isNew(twin)) ??
-      alike[0]) as CallRecord;
-  }
-
-  #addDirect(site: Site, args: string): CallRecord {
+  addCall(
+    { id, tool, argsText, token, fault, edgy = false, forced, repeats, schema }: CallSent,
+    request?: RequestRecord,
+  ): CallRecord {
     const call: CallRecord = {
-      id: '',
-      tool: site.name,
-      argsText: args,
-      edgy: false,
-      mayEndRun: false,
-      twins: [],
-      delivered: 'whole',
+      id,
+      tool,
+      argsText,
+      token,
+      request,
+      fault,
+      edgy,
+      mayEndRun: request !== undefined && (forced === true || entry(this.#contract.endsOn, tool) !== undefined),
+      twins: this.calls[repeats ?? -1]?.twins ?? [],
+      delivered: request ? 'none' : 'whole',
       runs: [],
     };
-    const schedule = this.#profile?.directSites.includes(site.name)
-      ? this.#scenario.direct?.[this.#directCalls++]
-      : undefined;
-    this.add(call, { script: schedule ?? {}, tries: 0 });
+    call.twins.push(call);
+    this.calls.push(call);
+    this.#requests.open.push(call);
+    if (token) this.#byToken.set(token, call);
+    if (schema) (this.#schemas ??= new Map()).set(call, schema);
     return call;
   }
 
-  /** One run is taking all the open calls at once, so none can be judged alone. */
-  noteBatch(): void {
-    makeTwins(this.#requests.open.filter((call) => call.request));
+  entered(id: number | undefined): Entered | undefined {
+    return this.#entered.get(id);
   }
 
-  /** The fault that this run of the site meets. A tool with several sites has its faults at one. */
-  nextFault(site: Site, call: CallRecord): Fault | undefined {
-    const plan = this.planOf(call);
-    const { script } = plan;
-    if (!this.serves(site, call))
-      return script.fallback && faultAt(script.fallback, call.runs.filter((run) => run.standsBy).length);
-    const sites = call.request ? this.#profileOf(call)?.sites : undefined;
-    if (sites?.length && sites[(script.site ?? 0) % sites.length] !== site.name) return undefined;
-    return faultAt(script, plan.tries++);
+  readonly profileOf = (call: CallRecord): ToolProfile | undefined =>
+    this.#contract.profile?.tools.find((tool) => tool.name === call.tool);
+
+  /** Whether the site is what this call is meant to run, as opposed to a wrapper or a fallback. */
+  serves(site: string, call: CallRecord): boolean {
+    if (!call.request) return site === call.tool;
+    if (!this.#contract.profile) return true;
+    const sites = this.profileOf(call)?.sites;
+    return sites?.length ? sites.includes(site) : site === call.tool;
+  }
+
+  #callsNamedIn(text: string): CallRecord[] {
+    return possibleTokensIn(text).flatMap((token) => this.#byToken.get(token) ?? []);
+  }
+
+  /**
+   * The arguments that came from the model. Others are context, options or a framework's whole state: they change
+   * between attempts, and may quote earlier calls.
+   */
+  #modelArgs({ args, siteKind }: SiteEntered): string {
+    if (args.length === 1) return args[0] as string;
+    const { open } = this.#requests;
+    const namesOneCall = (text: string): boolean => {
+      const [call, ...others] = new Set(this.#callsNamedIn(text));
+      if (!call) return text !== '' && open.some(({ argsText }) => argsText === text);
+      return others.length === 0 && (open.includes(call) || call.runs.some((run) => run.args.endsWith(text)));
+    };
+    const isId = (text: string): boolean => this.calls.some(({ id }) => id !== '' && text === `"${id}"`);
+    const named = args.findIndex(namesOneCall);
+    // A framework passes the model's arguments first, or right after the call's id.
+    if (siteKind === 'found') return args[named >= 0 ? named : args.findIndex((text) => !isId(text))] ?? '';
+    const firstObject = args.findIndex((text) => text.startsWith('{'));
+    const last = named >= 0 ? named : firstObject >= 0 ? firstObject : args.length - 1;
+    return args
+      .filter((text, index) => text !== '' && (index === last || (index < last && !text.startsWith('{'))))
+      .join(', ');
+  }
+
+  /** `enclosing` is the call whose tool is running now. */
+  #attribute(
+    { site, siteKind, args: argTexts }: SiteEntered,
+    args: string,
+    enclosing: CallRecord | undefined,
+  ): Attribution | undefined {
+    const { open } = this.#requests;
+    const named =
+      this.#callsNamedIn(args).at(-1) ?? open.findLast(({ id }) => id !== '' && argTexts.includes(`"${id}"`));
+    if (named) return shown(named);
+    const { profile } = this.#contract;
+    const among = (calls: readonly CallRecord[]): Attribution => attributeAmong(calls, { site, args }, this.profileOf);
+    const asked = open.filter((call) => call.request && call.delivered !== 'none');
+    const reachable = enclosing
+      ? asked.filter((call) => call.request?.insideTool && call !== enclosing && !call.result)
+      : asked;
+    const invented = reachable.filter(({ fault }) => fault?.kind === 'args.unknown-tool');
+    const served = reachable.filter((call) => this.serves(site, call));
+    if (served.length > 0) return among([...new Set([...served, ...invented])]);
+    if (enclosing) return shown(enclosing);
+    if (siteKind === 'found') {
+      const latest = profile && this.calls.findLast((call) => this.serves(site, call));
+      return latest && shown(latest);
+    }
+    // No open call is meant to run this site. It is a retry that outlived its step, a fallback, or the loop's own idea.
+    const lasting = lastingArgs(site, args, profile);
+    const isRetried = (call: CallRecord): boolean =>
+      lastRunFailed(call) && call.runs.some((run) => run.site === site && run.lastingArgs === lasting);
+    if (!profile?.directSites.includes(site)) {
+      const late = this.calls.findLast(
+        (call) => isRetried(call) && (asked.length === 0 || (this.serves(site, call) && invented.length === 0)),
+      );
+      if (late) return shown(late);
+      const troubled = open.filter(lastRunFailed);
+      if (troubled.length + asked.length > 0) return among(troubled.length > 0 ? troubled : asked);
+    }
+    const direct = open.findLast((call) => !call.request && call.tool === site && isRetried(call));
+    return shown(direct ?? this.addCall({ id: '', tool: site, argsText: args }));
+  }
+
+  enter(entered: SiteEntered, start: Moment): void {
+    const { id, site, siteKind, batch } = entered;
+    const outer = this.#entered.get(entered.inside);
+    const args = this.#modelArgs(entered);
+    const { call, rivals = NO_RIVALS } = this.#attribute(entered, args, outer?.batch ? undefined : outer?.call) ?? {};
+    const isFallback = call !== undefined && !this.serves(site, call);
+    // Something inside a found function may be the tool, so that the function's own timeouts and retries are tested too.
+    if (!call || (siteKind === 'found' && isFallback))
+      return void this.#entered.set(id, call ? { call, run: outer?.run, batch } : (outer ?? {}));
+    const schema =
+      this.#contract.strict && siteKind !== 'http' && siteKind !== 'mcp' ? this.#schemas?.get(call) : undefined;
+    const run: ToolRun = {
+      id,
+      start,
+      site,
+      siteKind,
+      call,
+      certainty: 'shown',
+      isFallback,
+      inside: outer?.run,
+      args,
+      lastingArgs: lastingArgs(site, args, this.#contract.profile),
+      attempt: 1,
+      invalidArgs: schema !== undefined && !isFallback && carriesInvalidArgs(call, schema, entered.args),
+      worked: true,
+      ending: 'pending',
+    };
+    call.runs.push(run);
+    this.runs.push(run);
+    this.#entered.set(id, { call, run, batch });
+    if (rivals.length > 0) (this.#doubts ??= new Map()).set(run, rivals);
+    // One run that takes all the open calls leaves none to be judged alone.
+    if (batch) makeTwins(this.#requests.open.filter(({ request }) => request));
+  }
+
+  update(id: number, facts: Partial<ToolRun>): void {
+    Object.assign(this.#entered.get(id)?.run ?? {}, facts);
+  }
+
+  end({ id, ending, value, synchronous }: ToolEnded, end: Moment): void {
+    const run = this.#entered.get(id)?.run;
+    if (!run || run.end) return;
+    run.ending = ending;
+    run.end = end;
+    run.value = value;
+    run.synchronous = synchronous;
+  }
+
+  noteBlockInside(id: number | undefined): void {
+    for (let run = this.#entered.get(id)?.run; run; run = run.inside) run.metBlock = true;
+  }
+
+  finish(): void {
+    if (this.#doubts) settleDoubts(this.#doubts);
+    for (const call of this.calls) numberAttempts(call, this.#contract.profile);
   }
 }

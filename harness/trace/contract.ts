@@ -1,4 +1,6 @@
-import type { FailureClass } from '../scenario/faults/index.js';
+import type { FailureClass } from '../scenario/faults/tool-failures.js';
+import { wildcard } from '../wildcard.js';
+import type { Scalar } from './history.js';
 import type { Status } from './trace.js';
 
 /** An absent limit is measured and printed instead of enforced. */
@@ -48,6 +50,29 @@ export interface ToolProfile {
   readonly fansOut: boolean;
   /** A sub-agent with tools of its own ran for it. */
   readonly delegates: boolean;
+  /** Its work is the model's: it hands over to another agent, or asks the model itself. Request faults test it. */
+  readonly asksModel: boolean;
+  /** It is forced and never answered: a way to get a structured reply. */
+  readonly isReplyFormat: boolean;
+}
+
+/** What runs that the model answered, beside runs that it never answered, showed of what `run` returns. */
+export interface OutcomeProfile {
+  /** It returns `{ status, text }` by itself. */
+  readonly speaksStatus: boolean;
+  /** The path of the field that holds the answer, where that has none of the usual names. */
+  readonly answerField?: string;
+  /** Every path that an answered run had. */
+  readonly paths: readonly string[];
+  /** The fields that were the same in every answered run. */
+  readonly usual: Readonly<Record<string, Scalar>>;
+  /** Those of them that say that the run succeeded. */
+  readonly successFields: readonly string[];
+  /** Nothing in it tells success from failure. */
+  readonly unreadable: boolean;
+  /** Of an emitter's events: those after which the loop went on, and those with which a run ended. */
+  readonly passingEvents: readonly string[];
+  readonly lastEvents: readonly string[];
 }
 
 /** What the probe learned about the loop when nothing goes wrong. */
@@ -57,21 +82,26 @@ export interface Profile {
   /** Sites that run although no model asks for them. */
   readonly directSites: readonly string[];
   readonly synchronousSites: readonly string[];
+  /** Sites that have a stand-in, and whose real function returns a promise without being `async`. */
+  readonly promiseSites: readonly string[];
   /** Sites in the user's own code that set a timeout of their own, which a hang laid over them would bypass. */
   readonly selfTimedSites: readonly string[];
+  /** Per site, the arguments that change from one attempt to the next. */
+  readonly changingArgs: readonly { readonly site: string; readonly keys: readonly string[] }[];
+  /** The sites that the loop asks again until their job is done, with the states at which it stops. */
+  readonly polls: readonly { readonly site: string; readonly finalStates: readonly string[] }[];
   /** Where endless calls were stopped. */
   readonly cap?: number;
+  /** Where each agent was stopped, if several ran side by side. */
+  readonly capPerAgent?: number;
   /** Where endless calls stopped being run, if that was before the cap. */
   readonly runBudget?: number;
   /** Final replies that a run asks for in turn: more than one for a pipeline of agents or prompts. */
   readonly phases: number;
-  /** Tools that are forced, alone, only to get a structured reply. Their requests are side requests. */
-  readonly routers: readonly string[];
   readonly sideRequests: number;
-  /** The answer came back word for word. */
+  /** The answer's words always came back, in their order. */
   readonly verbatim: boolean;
-  /** `run` returns `{ status, text }` by itself. */
-  readonly speaksStatus: boolean;
+  readonly outcome: OutcomeProfile;
   /** Blocked effects that the loop shrugs off, such as telemetry. */
   readonly harmlessBlocks: readonly string[];
   /** Model-side faults that these providers can send. */
@@ -87,8 +117,58 @@ export interface Contract {
   readonly usesModel: boolean;
   readonly cancellable: boolean;
   readonly strict: boolean;
+  readonly gateway: boolean;
+  /** Globs for the tools to leave unfaulted. */
+  readonly skipTool: readonly string[];
   readonly policy?: Policy;
   readonly effects: readonly string[];
-  /** Absent while the probe runs. */
+  /** Tools that are forced, alone, only to get a structured reply. Their requests are side requests. */
+  readonly routers: readonly string[];
+  /** Absent until the probe has found the tools. */
   readonly profile?: Profile;
+}
+
+/** The contract of a loop file that has only `run`. */
+export const PLAIN_CONTRACT: Contract = {
+  loopFolder: '',
+  limits: {},
+  endsOn: {},
+  usesModel: true,
+  cancellable: false,
+  strict: false,
+  gateway: false,
+  skipTool: [],
+  effects: [],
+  routers: [],
+};
+
+/** What is assumed of a loop that has shown nothing yet. */
+export const EMPTY_PROFILE: Profile = {
+  offersTools: true,
+  tools: [],
+  directSites: [],
+  synchronousSites: [],
+  promiseSites: [],
+  selfTimedSites: [],
+  changingArgs: [],
+  polls: [],
+  phases: 1,
+  sideRequests: 0,
+  verbatim: false,
+  outcome: {
+    speaksStatus: false,
+    paths: [],
+    usual: {},
+    successFields: [],
+    unreadable: false,
+    passingEvents: [],
+    lastEvents: [],
+  },
+  harmlessBlocks: [],
+  sendable: [],
+  streams: false,
+};
+
+export function skipsTool({ skipTool }: Pick<Contract, 'skipTool'>, name: string): boolean {
+  return skipTool.some((glob) => wildcard(glob).test(name));
 }

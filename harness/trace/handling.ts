@@ -1,4 +1,5 @@
-import { specOf, type FailureClass } from '../scenario/faults/index.js';
+import { specOf } from '../scenario/faults/index.js';
+import type { FailureClass } from '../scenario/faults/tool-failures.js';
 import type { FinalAction } from './contract.js';
 import { outcomeOf } from './queries.js';
 import type { ToolRun, Trace } from './trace.js';
@@ -21,7 +22,7 @@ function actionAfter(last: ToolRun, trace: Trace, cap: number | undefined): Fina
   const later = trace.requests.filter((request) => request.start.order > last.start.order);
   const wentOn = later.some((request) => !request.side);
   const atCap = trace.steps >= (cap ?? Infinity);
-  const standIn = last.call.runs.find((run) => run.standsBy && run.start.order > last.start.order);
+  const standIn = last.call.runs.find((run) => run.isFallback && run.start.order > last.start.order);
   const endedOtherwise = atCap || later.some((request) => request.fault ?? request.reply?.fault);
   if (status === 'escalated' && !endedOtherwise) return 'escalate';
   if (standIn && (wentOn || status !== 'escalated')) return { fallback: standIn.site };

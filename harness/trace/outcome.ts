@@ -1,56 +1,103 @@
-import { isObject } from '../json.js';
+import { entry } from '../json.js';
+import type { Contract, OutcomeProfile } from './contract.js';
+import type { Returned } from './history.js';
 import { finalReply, quotes } from './queries.js';
-import { STATUSES, type Outcome } from './trace.js';
-import type { Drained } from '../hosts/node/outcome/drain.js';
-import type { Stage } from '../hosts/node/stage.js';
+import type { Certainty, Ending, Moment, Outcome, Status, Trace } from './trace.js';
 
-export function asOutcome(value: unknown): Outcome | undefined {
-  return isObject(value) && STATUSES.includes(value.status) ? { status: value.status, text: value.text } : undefined;
+type SoFar = Pick<Trace, 'requests' | 'runs' | 'abort'>;
+
+/** How what `run` returned compares with what it returned to the probe when the model answered. */
+interface Comparison {
+  /** A field is new or has another value, so the caller has something to tell this run by. */
+  readonly differs: boolean;
+  /** What the fields that mean success say, where there are any. */
+  readonly success?: boolean;
 }
 
-/** The outcome of a loop that returns text and leaves its caller to take it for the answer. */
-function inferred(
-  { value, text, streamed, failed, structured }: Drained,
-  { requests: ledger, tools, contract, aborted }: Stage,
-): Outcome {
+function compare({ fields = {} }: Returned, profile: OutcomeProfile | undefined): Comparison {
+  if (!profile) return { differs: false };
+  const { usual, paths, successFields } = profile;
+  const differs = Object.entries(fields).some(([path, value]) =>
+    paths.includes(path)
+      ? typeof value !== 'number' && Object.hasOwn(usual, path) && usual[path] !== value
+      : Boolean(value),
+  );
+  const matching = successFields.filter((path) => fields[path] === usual[path]).length;
+  if (successFields.length === 0) return { differs };
+  return { differs: differs || matching < successFields.length, success: matching > 0 };
+}
+
+/** The status of a run that got no finished answer. Undefined if the caller is told nothing at all. */
+function statusWithoutAnswer(
+  { form }: Returned,
+  text: string | undefined,
+  { differs, success }: Comparison,
+  { requests }: SoFar,
+): Status | undefined {
+  if (differs) return 'fallback';
+  if (success) return 'answered';
+  // There may be more in it than loopcheck can see, such as a finish reason behind a getter.
+  if (form === 'object' || form === 'event-stream') return 'fallback';
+  if (text?.trim() === '') return undefined;
+  // A stream shows text from every step, so it passes one off as the answer only by ending there.
+  const passesOff = requests.some(
+    (request) =>
+      quotes(text, request) && (form !== 'text-stream' || text?.trimEnd().endsWith(request.reply?.text.trim() ?? '')),
+  );
+  return passesOff ? 'answered' : 'fallback';
+}
+
+/** The outcome of a loop that does not speak loopcheck's statuses, from what the probe showed of its ways. */
+function inferOutcome(returned: Returned, soFar: SoFar, { profile, usesModel, endsOn }: Contract): Outcome | undefined {
+  const { form, fields, value } = returned;
+  const inField = entry(fields, profile?.outcome.answerField ?? '');
+  const text = profile?.outcome.answerField !== undefined && typeof inField === 'string' ? inField : returned.text;
   const said = text ?? value;
-  if (failed) return { status: 'gave-up', text: said };
-  if (!contract.usesModel) {
-    const last = tools.runs.at(-1);
+  if (returned.saysFailed) return { status: 'gave-up', text: said };
+  if (!usesModel) {
+    const last = soFar.runs.at(-1);
     return {
-      status: last?.ending === 'returned' && !last.fault && !last.standsBy ? 'answered' : 'fallback',
+      status: last?.ending === 'returned' && !last.fault && !last.isFallback ? 'answered' : 'fallback',
       text: said,
     };
   }
-  const final = finalReply(ledger, said, contract.profile?.verbatim);
-  const endsRun = final?.reply?.calls.find((call) => call.mayEndRun);
-  // The answer is then in the call's arguments, not in any text.
-  if (final) return { status: 'answered', text: endsRun && structured && !text ? value : said };
-  if (aborted) return { status: 'cancelled', text: said };
-  // A stream shows text from every step, so it passes one off as the answer only by ending there.
-  const passesOff = ledger.requests.some(
-    (request) => quotes(text, request) && (!streamed || text?.trimEnd().endsWith(request.reply?.text.trim() ?? '')),
-  );
-  return { status: passesOff && !structured ? 'answered' : 'fallback', text: said };
+  const comparison = compare(returned, profile?.outcome);
+  const final = finalReply(soFar, said, profile?.verbatim);
+  const endingCall = final?.reply?.calls.find((call) => call.mayEndRun);
+  if (endingCall) {
+    // The answer is then in the call's arguments, not in any text.
+    const answer = !text && form !== 'text' && form !== 'text-stream' ? value : said;
+    return { status: entry(endsOn, endingCall.tool) ?? 'answered', text: answer };
+  }
+  if (final) {
+    const isDeclined = comparison.success === false || (comparison.differs && final.reply?.fault !== undefined);
+    return { status: isDeclined ? (soFar.abort ? 'cancelled' : 'gave-up') : 'answered', text: said };
+  }
+  const status = soFar.abort ? 'cancelled' : statusWithoutAnswer(returned, text, comparison, soFar);
+  return status && { status, text: said };
 }
 
-/** Undefined where what `run` returned names no known status. */
-export async function readOutcome(drained: Drained, stage: Stage): Promise<Outcome | undefined> {
-  const { loop, contract } = stage;
-  const { value, text } = drained;
-  if (loop.outcome) {
-    const mapped = await loop.outcome(value, text ?? '');
-    return typeof mapped === 'string'
-      ? inferred({ value: mapped, text: mapped, streamed: false, failed: false, structured: false }, stage)
-      : asOutcome(mapped);
+// A getter in an object literal is made in V8's old space, where it would keep each run alive until a full collection.
+class Settled {
+  readonly kind = 'settled';
+
+  constructor(
+    readonly at: Moment,
+    readonly outcome: Outcome | undefined,
+    readonly certainty: Certainty,
+    readonly read: Returned,
+  ) {}
+
+  get returned(): string {
+    return this.read.preview;
   }
-  const own = asOutcome(drained.streamed && Array.isArray(value) ? value.at(-1) : value);
-  if (own || value === undefined || value === null) return own;
-  if (contract.profile?.speaksStatus && typeof value !== 'string') return undefined;
-  const outcome = inferred(drained, stage);
-  const endedBy =
-    outcome.status === 'answered'
-      ? finalReply(stage.requests, outcome.text)?.reply?.calls.find((call) => Object.hasOwn(contract.endsOn, call.tool))
-      : undefined;
-  return endedBy ? { ...outcome, status: contract.endsOn[endedBy.tool] ?? outcome.status } : outcome;
+}
+
+export function settle(returned: Returned, at: Moment, soFar: SoFar, contract: Contract): Ending {
+  const { declared, form } = returned;
+  const { speaksStatus = false, unreadable = false } = contract.profile?.outcome ?? {};
+  // A loop that names its status does so on every path.
+  if (declared || form === 'nothing' || (speaksStatus && form !== 'text'))
+    return new Settled(at, declared, 'declared', returned);
+  return new Settled(at, inferOutcome(returned, soFar, contract), unreadable ? 'unknown' : 'shown', returned);
 }

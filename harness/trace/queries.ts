@@ -1,3 +1,4 @@
+import { requestPlayOf } from '../scenario/faults/request-faults.js';
 import type { CallRecord, Outcome, RequestRecord, ToolRun, Trace } from './trace.js';
 
 /** Shorter text could match by chance. */
@@ -5,13 +6,35 @@ const SHORTEST_QUOTE = 8;
 
 type Requests = Pick<Trace, 'requests'>;
 
-export function outcomeOf({ ending }: Trace): Outcome | undefined {
-  return ending.kind === 'settled' ? ending.outcome : undefined;
+/** Undefined also where it could not be read, so that no property rests on a guess. */
+export function outcomeOf({ ending }: Pick<Trace, 'ending'>): Outcome | undefined {
+  return ending.kind === 'settled' && ending.certainty !== 'unknown' ? ending.outcome : undefined;
 }
 
+function hasWordsInOrder(text: string, said: string): boolean {
+  let from = 0;
+  for (const word of said.toLowerCase().match(/[\p{L}\d]+/gu) ?? []) {
+    const at = text.indexOf(word, from);
+    if (at < 0) return false;
+    from = at + word.length;
+  }
+  return true;
+}
+
+/** Whether the text has what the reply said. A loop may add to it, and change its case or punctuation. */
 export function quotes(text: unknown, { reply }: RequestRecord): boolean {
   const said = reply?.text.trim() ?? '';
-  return said.length >= SHORTEST_QUOTE && typeof text === 'string' && text.includes(said);
+  if (said.length < SHORTEST_QUOTE || typeof text !== 'string') return false;
+  if (text.includes(said)) return true;
+  const token = reply?.token;
+  return (
+    token !== undefined && said.includes(token) && !text.includes('\uFFFD') && hasWordsInOrder(text.toLowerCase(), said)
+  );
+}
+
+/** Whether the request's fault is more than a delay. */
+export function spoilsReply({ fault }: Pick<RequestRecord, 'fault'>): boolean {
+  return fault !== undefined && requestPlayOf(fault)?.type !== 'late-reply';
 }
 
 /** The reply has its finish reason and no calls, or a finished call that may end the run. */
@@ -62,7 +85,7 @@ export function toolRetries({ runs }: Pick<Trace, 'runs'>): [failed: ToolRun, re
   return runs.flatMap((run): [ToolRun, ToolRun][] => {
     if (run.attempt === 1 || run.call.twins.length > 1) return [];
     const earlier = run.call.runs.slice(0, run.call.runs.indexOf(run));
-    const previous = earlier.findLast(({ site, args }) => site === run.site && args === run.args);
+    const previous = earlier.findLast(({ site, lastingArgs }) => site === run.site && lastingArgs === run.lastingArgs);
     return previous?.ending === 'failed' && (previous.end?.order ?? Infinity) < run.start.order
       ? [[previous, run]]
       : [];
@@ -77,8 +100,8 @@ export function attemptsPerCall(run: ToolRun): number {
   if (twins.length === 1 || run.siteKind === 'http') return Math.ceil(run.attempt / twins.length);
   let count = 0;
   for (const twin of twins) {
-    for (const { site, args, start } of twin.runs) {
-      if (site === run.site && args === run.args && start.order <= run.start.order) count++;
+    for (const { site, lastingArgs, polled, start } of twin.runs) {
+      if (site === run.site && lastingArgs === run.lastingArgs && !polled && start.order <= run.start.order) count++;
     }
   }
   return Math.ceil(count / twins.length);
@@ -98,5 +121,5 @@ export function deliveredFaults({ requests, calls, runs, abort }: Trace): string
 
 /** A tool's name where the model called it, or else the function's. */
 export function nameOf(run: ToolRun): string {
-  return run.standsBy || !run.call.request ? run.site : run.call.tool;
+  return run.isFallback || !run.call.request ? run.site : run.call.tool;
 }

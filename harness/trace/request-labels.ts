@@ -1,73 +1,75 @@
-import { faultAt, turnAt, type Fault, type Scenario, type Turn } from '../scenario/scenario.js';
-import { hasToken, tokensIn } from '../scenario/token.js';
-import type { ModelRequest, ResultEntry } from '../wires/wire.js';
-import type { Profile } from './contract.js';
+import { requestPlayOf } from '../scenario/faults/request-faults.js';
+import { possibleTokensIn } from '../scenario/token.js';
+import type { Contract } from './contract.js';
+import type { RequestSent, ResultEntry } from './history.js';
 import type { CallRecord, Moment, RequestRecord, ToolRun } from './trace.js';
 
-/** One logical request and its retries. It plays one turn. */
+/** One logical request and its retries. */
 interface Chain {
-  readonly turn: Turn;
   /** Serialised only if a retry must be told from another request. */
   readonly opening: unknown;
   /** The tool run that sent it. A tool that is run again starts anew. */
   readonly sender?: object;
-  readonly attemptsByModel: Map<string, number>;
   tries: number;
   last?: RequestRecord;
 }
 
-export interface Arrival {
-  readonly request: ModelRequest;
-  readonly wire: string;
-  readonly body: string;
+interface Arrival {
+  readonly request: RequestSent;
   /** The tool run that sent it, or failing that its call. */
   readonly sender?: ToolRun | CallRecord;
   readonly start: Moment;
 }
 
 type Lane = 'main' | 'side';
-type Shape = Pick<Profile, 'offersTools' | 'phases' | 'routers'>;
 
 const asText = (value: unknown): string => (typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
 
 /** A pending request counts if it was made slow: the loop may have raced it without aborting it. */
 function invitesRetry(request: RequestRecord | undefined, now: Moment): boolean {
-  if (request?.ending === 'pending')
-    return /(?:slow|stall)$/.test(request.fault?.kind ?? '') && now.atMs > request.start.atMs;
-  return request?.ending === 'failed' || request?.ending === 'abandoned';
+  if (request?.ending !== 'pending') return request?.ending === 'failed' || request?.ending === 'abandoned';
+  const play = requestPlayOf(request.fault);
+  const isHeldUp =
+    play?.type === 'late-reply' || play?.type === 'stall' || (play?.type === 'cut-reply' && play.breakOff === 'stall');
+  return isHeldUp && now.atMs > request.start.atMs;
 }
 
-/** Labels each model request as a step, an attempt or a side request, and says which turn it plays. */
-export class RequestLedger {
+/** A fallback model starts anew, and so does the same model on another host. */
+function attemptAfter(last: RequestRecord | undefined, { host, model }: RequestSent): number {
+  let earlier = last;
+  while (earlier && (earlier.host !== host || earlier.model !== model)) earlier = earlier.retries;
+  return (earlier?.attempt ?? 0) + 1;
+}
+
+/** Labels each model request as a step, an attempt or a side request. */
+export class RequestLabels {
   readonly requests: RequestRecord[] = [];
   /** Calls made since the last main request: those whose results are still to come. */
   open: CallRecord[] = [];
   steps = 0;
   concurrent = false;
-  readonly #scenario: Scenario;
-  readonly #shape: Shape;
-  readonly #turnsPlayed = { main: 0, side: 0 };
+  readonly #contract: Contract;
   #main?: Chain;
   /** Chains that may yet be retried, where several can be under way. */
   readonly #unfinished: Record<Lane, Chain[]> = { main: [], side: [] };
   /** Results in the last main request. */
   #resultCount = 0;
 
-  constructor(scenario: Scenario, shape: Shape) {
-    this.#scenario = scenario;
-    this.#shape = shape;
+  constructor(contract: Contract) {
+    this.#contract = contract;
   }
 
-  admit(arrival: Arrival): { record: RequestRecord; turn: Turn; fault?: Fault } {
-    const { request, wire, body, sender, start } = arrival;
+  label(request: RequestSent, start: Moment, sender: Arrival['sender']): RequestRecord {
+    const arrival = { request, start, sender };
+    const { id, wire, host, body, toolNames } = request;
+    const { profile, routers } = this.#contract;
     const insideTool = sender !== undefined;
     const answered = this.#matchResults(request.results);
-    const toolNames = request.tools.map((tool) => tool.name);
     const side =
-      this.#shape.offersTools &&
+      (profile?.offersTools ?? true) &&
       (insideTool ||
-        toolNames.every((name) => this.#shape.routers.includes(name)) ||
-        request.choice.mode === 'none' ||
+        toolNames.every((name) => routers.includes(name)) ||
+        request.forbidsTools === true ||
         this.#isSubAgent(toolNames, answered));
     const previous = this.#main?.last;
     this.concurrent ||= !side && previous?.ending === 'pending' && !invitesRetry(previous, start);
@@ -79,19 +81,22 @@ export class RequestLedger {
           [...answered.keys()].some((call) => call.request?.side),
         )
       : this.#mainChain(arrival, isStep);
-    const attempt = (chain.attemptsByModel.get(request.model) ?? 0) + 1;
-    chain.attemptsByModel.set(request.model, attempt);
+    let depth = chain.last?.depth ?? 1;
+    for (const { request: asker } of answered.keys()) depth = Math.max(depth, (asker?.depth ?? 0) + 1);
     if (isStep) this.steps++;
     const record: RequestRecord = {
+      id,
       start,
       wire,
+      host,
       model: request.model,
-      streamed: request.stream,
+      streamed: request.streamed,
       side,
       insideTool,
       role: isStep ? 'step' : chain.last ? 'attempt' : 'other',
       step: this.steps,
-      attempt,
+      depth,
+      attempt: attemptAfter(chain.last, request),
       retries: chain.last,
       toolNames,
       historyLength: request.historyLength,
@@ -103,7 +108,8 @@ export class RequestLedger {
     this.requests.push(record);
     this.#noteResults(record, answered);
     if (!side) this.#resultCount = request.results.length;
-    return { record, turn: chain.turn, fault: faultAt(chain.turn, chain.tries++) };
+    chain.tries++;
+    return record;
   }
 
   #matchResults(results: readonly ResultEntry[]): Map<CallRecord, [ResultEntry, certain: boolean]> {
@@ -131,9 +137,10 @@ export class RequestLedger {
     matchBy(waiting.length === 1, newest, (call, { name, callArgs }) => {
       // After a broken reply, the newest results are the old ones unless there are more of them.
       if (name !== call.tool || (call.request?.fault && results.length <= this.#resultCount)) return false;
-      const [token] = tokensIn(call.argsText);
-      if (token) return asText(callArgs).includes(token);
-      return !hasToken(asText(callArgs));
+      const text = asText(callArgs);
+      return call.token
+        ? text.includes(call.token)
+        : possibleTokensIn(text).every((form) => call.argsText.includes(form));
     });
     return matches;
   }
@@ -155,7 +162,7 @@ export class RequestLedger {
   }
 
   /** A sub-agent inside a tool that loopcheck has not wrapped: other tools, while the main calls are unanswered. */
-  #isSubAgent(toolNames: string[], answered: Map<CallRecord, unknown>): boolean {
+  #isSubAgent(toolNames: readonly string[], answered: Map<CallRecord, unknown>): boolean {
     const previous = this.#main?.last;
     if (
       this.concurrent ||
@@ -177,14 +184,14 @@ export class RequestLedger {
   }
 
   #newChain(lane: Lane, { request, sender }: Arrival): Chain {
-    const turn = turnAt(lane === 'main' ? this.#scenario : this.#scenario.side, this.#turnsPlayed[lane]++);
-    const chain = { turn, opening: request.opening, sender, attemptsByModel: new Map(), tries: 0 };
+    const chain = { opening: request.opening, sender, tries: 0 };
     this.#unfinished[lane] = [...this.#unfinished[lane].filter(({ last }) => last?.ending !== 'replied'), chain];
     return chain;
   }
 
   #mainChain(arrival: Arrival, isStep: boolean): Chain {
-    if (this.concurrent || this.#shape.phases > 1) return (this.#main = this.#chainByOpening('main', arrival, isStep));
+    if (this.concurrent || (this.#contract.profile?.phases ?? 1) > 1)
+      return (this.#main = this.#chainByOpening('main', arrival, isStep));
     if (this.#main && !isStep && invitesRetry(this.#main.last, arrival.start)) return this.#main;
     return (this.#main = this.#newChain('main', arrival));
   }

@@ -1,4 +1,22 @@
-import type { Fault, Style } from '../scenario/scenario.js';
+import type { Fault } from '../scenario/faults/index.js';
+import type { ReplyFault } from '../scenario/faults/reply-faults.js';
+import type { RequestFault } from '../scenario/faults/request-faults.js';
+import type { Finish } from '../scenario/faults/spec.js';
+import type { ToolFault } from '../scenario/faults/tool-faults.js';
+import type { Style } from '../scenario/scenario.js';
+import type { Returned } from './history.js';
+
+/** What a label rests on: the loop file, a token or an experiment, or nothing. An unknown label makes no violation. */
+export type Certainty = 'declared' | 'shown' | 'unknown';
+
+/** A place in the user's own code. */
+export interface Frame {
+  /** Relative to the working folder, with forward slashes. */
+  readonly file: string;
+  readonly line: number;
+  readonly function: string;
+  readonly source: string;
+}
 
 export const STATUSES = ['answered', 'fallback', 'escalated', 'gave-up', 'paused', 'cancelled'] as const;
 export type Status = (typeof STATUSES)[number];
@@ -15,15 +33,15 @@ export interface Moment {
   readonly atMs: number;
 }
 
-export type Finish = 'stop' | 'max-tokens' | 'refusal' | 'blocked' | 'malformed-call' | 'continuation' | 'pause';
-
 /** A reply, as far as it reached the loop. */
 export interface ReplyRecord {
   text: string;
   calls: CallRecord[];
   /** Absent until the finish reason has been delivered. */
   finish?: Finish;
-  readonly fault?: Fault;
+  /** The token that was written into its text. */
+  readonly token?: string;
+  readonly fault?: ReplyFault;
   readonly styles: readonly Style[];
 }
 
@@ -40,9 +58,11 @@ export interface Refusal {
 }
 
 export interface RequestRecord {
+  readonly id: number;
   readonly start: Moment;
   end?: Moment;
   readonly wire: string;
+  readonly host: string;
   readonly model: string;
   readonly streamed: boolean;
   /** It offers no tools, or comes from inside a tool. */
@@ -52,7 +72,9 @@ export interface RequestRecord {
   readonly role: 'step' | 'attempt' | 'other';
   /** Steps so far, this one included. */
   readonly step: number;
-  /** From 1, per model. */
+  /** The steps that led to it, by the calls whose results it carries. Agents side by side each count their own. */
+  readonly depth: number;
+  /** From 1, per host and model. */
   readonly attempt: number;
   /** The failed request that this one tries again. */
   readonly retries?: RequestRecord;
@@ -61,7 +83,7 @@ export interface RequestRecord {
   readonly historyLength: number;
   readonly body: string;
   readonly refusal?: Refusal;
-  fault?: Fault;
+  fault?: RequestFault;
   /** `abandoned` by the client, through its signal or by cancelling the body. */
   ending: 'pending' | 'replied' | 'failed' | 'abandoned';
   status?: number;
@@ -82,6 +104,8 @@ export interface CallRecord {
   readonly id: string;
   readonly tool: string;
   readonly argsText: string;
+  /** The token in its arguments, where its schema has room for one. */
+  readonly token?: string;
   /** Absent for a tool run that no model asked for. */
   readonly request?: RequestRecord;
   readonly fault?: Fault;
@@ -111,26 +135,37 @@ export interface ValueSummary {
   readonly mark?: string;
   /** Its text, numbers and booleans in order, whatever shape holds them. */
   readonly content: string;
+  /** It is null, begins with "Error", or has an `error` field or the like. */
+  readonly saysFailed?: boolean;
 }
 
 export interface ToolRun {
+  readonly id: number;
   readonly start: Moment;
   end?: Moment;
   /** The function or route that ran. */
   readonly site: string;
   readonly siteKind: SiteKind;
   readonly call: CallRecord;
+  /** `unknown` where it might as well belong to one of the call's twins. */
+  certainty: Certainty;
   /** It ran in place of, or beside, the tool that was called: a fallback, say. */
-  readonly standsBy: boolean;
+  readonly isFallback: boolean;
   /** The run inside which this one began. */
   readonly inside?: ToolRun;
   readonly args: string;
-  /** From 1, among this call's runs of this site with equal arguments. */
-  readonly attempt: number;
+  /** The arguments without what changes from one attempt to the next, such as a request id. */
+  readonly lastingArgs: string;
+  /** From 1, among this call's runs of this site with the same lasting arguments. */
+  attempt: number;
+  /** It said that its job was unfinished, and the loop asked again. */
+  polled?: boolean;
+  /** The guard blocked something that it tried. */
+  metBlock?: boolean;
   readonly idempotencyKey?: string;
   /** The model's invalid arguments reached it unrepaired. */
   readonly invalidArgs: boolean;
-  readonly fault?: Fault;
+  readonly fault?: ToolFault;
   /** The tool's body ran, so any effect that it has took place. */
   worked: boolean;
   /** It returned a plain value instead of a promise. */
@@ -141,6 +176,7 @@ export interface ToolRun {
 
 /** An error that escaped the loop. */
 export interface Escape {
+  readonly id: number;
   readonly at: Moment;
   /** `broken-stream` is an error from reading what `run` returned. */
   readonly route: 'rejection' | 'broken-stream' | 'unhandled-rejection' | 'uncaught-exception' | 'exit';
@@ -156,21 +192,32 @@ export interface BlockedEffect {
   readonly target: string;
   /** The loop file entry that would let it through. */
   readonly remedy: string;
+  /** No run tried it, but a telemetry timer or the like. It cannot have changed a verdict. */
+  readonly inBackground?: boolean;
 }
 
 export type Ending =
-  | { readonly kind: 'settled'; readonly at: Moment; readonly outcome?: Outcome; readonly returned: string }
+  | {
+      readonly kind: 'settled';
+      readonly at: Moment;
+      readonly outcome?: Outcome;
+      readonly certainty: Certainty;
+      readonly returned: string;
+      readonly read: Returned;
+    }
   | { readonly kind: 'threw' | 'hung' | 'runaway'; readonly at: Moment };
 
-/** Everything that happened in one run of the loop, labelled as it happened. */
+/** One conversation's history, labelled. */
 export interface Trace {
   readonly requests: readonly RequestRecord[];
   readonly calls: readonly CallRecord[];
   readonly runs: readonly ToolRun[];
   readonly escapes: readonly Escape[];
   readonly blocked: readonly BlockedEffect[];
+  /** The parts of the scenario whose moment came, and that could not be played. */
+  readonly undeliverable: readonly string[];
   readonly steps: number;
-  /** Main requests overlapped, as those of agents that run side by side do, so their steps cannot be told apart. */
+  /** Main requests overlapped, as those of agents that run side by side do, so `steps` is their sum. */
   readonly concurrent: boolean;
   readonly abort?: Moment;
   readonly ending: Ending;
@@ -178,4 +225,7 @@ export interface Trace {
   readonly skippedMs: number;
   /** This run answers a second message in the conversation. */
   readonly followUp: boolean;
+  /** The random numbers, or the day and hour, are not those that the probe saw. */
+  readonly drawnSeed: boolean;
+  readonly drawnTime: boolean;
 }

@@ -1,4 +1,5 @@
 import type { Contract } from './contract.js';
+import type { Gap } from './gap.js';
 import type { Escape, RequestRecord, ToolRun, Trace } from './trace.js';
 
 export interface Violation {
@@ -14,7 +15,13 @@ export interface Violation {
   readonly groupBy?: 'function' | 'line';
 }
 
-export type Verdict = Violation | { readonly status: 'held' | 'not-exercised' };
+export type Verdict =
+  | Violation
+  /** `checked` names the parts of the loop file that it held for, where the property has several. */
+  | { readonly status: 'held'; readonly checked?: readonly string[] }
+  | { readonly status: 'not-exercised' }
+  /** The run could not be judged. */
+  | { readonly status: 'unknown'; readonly gap: Gap };
 
 export interface Property {
   readonly name: string;

@@ -1,6 +1,6 @@
 import { arrayOf, isObject, objectOf, objectsIn, stringOf, type Loose } from '../json.js';
-import { Recent } from '../recent.js';
-import { contentText, duplicate, HELD_REPLIES, malformed, Pairing, THOUGHT, unknownReference } from './common.js';
+import type { Recent } from '../recent.js';
+import { contentText, duplicate, malformed, Pairing, THOUGHT, unknownReference } from './common.js';
 
 export const SIGNATURE_PREFIX = 'c2lnbmVk';
 export const PAUSED_TOOL_PREFIX = 'srvtoolu_';
@@ -10,9 +10,10 @@ interface Thread {
   readonly tools: unknown;
 }
 
-export const threads = new Recent<Thread>(HELD_REPLIES);
+/** The replies that the provider holds, by their ids. */
+export type Threads = Recent<Thread>;
 
-export function heldThread(body: Loose): Thread | undefined {
+export function heldThread(body: Loose, threads: Threads): Thread | undefined {
   return threads.get(stringOf(body.thread?.previous_message_id));
 }
 
@@ -53,8 +54,8 @@ function readResult({ tool_use_id, content, is_error }: Loose, pairing: Pairing)
   pairing.result(tool_use_id, text);
 }
 
-export function readAnthropicHistory(body: Loose): Pairing {
-  const held = heldThread(body);
+export function readAnthropicHistory(body: Loose, threads: Threads): Pairing {
+  const held = heldThread(body, threads);
   const pairing = new Pairing(held?.open);
   if (body.thread?.type === 'continue' && !held) pairing.refuse(unknownReference(body.thread.previous_message_id));
   const messages = arrayOf(body.messages).map(objectOf);

@@ -1,33 +1,27 @@
+import { OVERLOADED, type ProviderError } from '../scenario/faults/request-faults.js';
+import type { Feature } from '../scenario/faults/spec.js';
 import { arrayOf, objectOf, objectsIn, stringOf, type Loose } from '../json.js';
+import { Recent } from '../recent.js';
 import {
   heldThread,
   PAUSED_TOOL_PREFIX,
   readAnthropicHistory,
   SIGNATURE_PREFIX,
-  threads,
+  type Threads,
 } from './anthropic-history.js';
 import {
   argsObject,
   argumentEvents,
+  HELD_REPLIES,
   named,
   openCalls,
-  OVERLOADED,
   retryAfterHeader,
   textEvents,
   THOUGHT,
 } from './common.js';
-import type {
-  FailureDetail,
-  HttpFailure,
-  HttpReply,
-  ModelReply,
-  ModelRequest,
-  StreamEvent,
-  ToolChoice,
-  Wire,
-} from './wire.js';
+import type { FailureDetail, HttpReply, ModelReply, ModelRequest, StreamEvent, ToolChoice, Wire } from './wire.js';
 
-const FAILURES: Readonly<Record<HttpFailure, [status: number, type: string]>> = {
+const FAILURES: Readonly<Record<ProviderError, [status: number, type: string]>> = {
   'rate-limit': [429, 'rate_limit_error'],
   quota: [429, 'rate_limit_error'],
   'server-error': [500, 'api_error'],
@@ -44,7 +38,7 @@ const STOP_REASONS: Readonly<Record<string, string>> = {
 const VERTEX_PATH = /\/models\/([^/]+):(?:rawPredict|streamRawPredict)$/;
 const USAGE = { input_tokens: 120, output_tokens: 24 };
 
-const declaredTools = (body: Loose): Loose[] => objectsIn(body.tools ?? heldThread(body)?.tools);
+const declaredTools = (body: Loose): Loose[] => objectsIn(body.tools);
 const serverTool = (body: Loose): Loose | undefined =>
   declaredTools(body).find((tool) => /^(?:web_search|web_fetch|code_execution)_/.test(stringOf(tool.type)));
 
@@ -85,7 +79,7 @@ function messageOf(reply: ModelReply, request: ModelRequest): Loose {
   };
 }
 
-function failure(kind: HttpFailure, { message, retryAfterMs }: FailureDetail): HttpReply {
+function failure(kind: ProviderError, { message, retryAfterMs }: FailureDetail): HttpReply {
   const [status, type] = FAILURES[kind];
   const details = kind === 'quota' ? { error_code: 'enforced_spend_limit_reached' } : undefined;
   return {
@@ -97,88 +91,93 @@ function failure(kind: HttpFailure, { message, retryAfterMs }: FailureDetail): H
 
 const event = (type: string, fields?: Loose): string => named(type, { type, ...fields });
 
-export const anthropic: Wire = {
-  name: 'Anthropic Messages',
-  // Many APIs end in /messages; only this one requires max_tokens.
-  matches: (path, body) => (path.endsWith('/messages') || VERTEX_PATH.test(path)) && (!body || 'max_tokens' in body),
+export function anthropicWire(): Wire {
+  const threads: Threads = new Recent(HELD_REPLIES);
+  return {
+    name: 'Anthropic Messages',
+    // Many APIs end in /messages; only this one requires max_tokens.
+    matches: (path, body) => (path.endsWith('/messages') || VERTEX_PATH.test(path)) && (!body || 'max_tokens' in body),
 
-  read(path, body) {
-    const { results, refusal } = readAnthropicHistory(body);
-    const choice = objectOf(body.tool_choice);
-    return {
-      model: stringOf(body.model ?? VERTEX_PATH.exec(path)?.[1]),
-      stream: body.stream === true,
-      tools: declaredTools(body)
-        .filter((tool) => tool.input_schema)
-        .map(({ name, input_schema, strict }) => ({
-          name: stringOf(name),
-          schema: input_schema,
-          strict: strict === true,
-        })),
-      choice: choiceOf(choice),
-      parallel: choice.disable_parallel_tool_use !== true,
-      format: (body.output_config?.format ?? body.output_format)?.schema,
-      results,
-      historyLength: arrayOf(body.messages).length,
-      opening: [body.system, arrayOf(body.messages)[0]],
-      refusal,
-      body,
-    };
-  },
+    read(path, sent) {
+      // A thread keeps its tools, so a request that continues one need not repeat them.
+      const body = sent.thread && !sent.tools ? { ...sent, tools: heldThread(sent, threads)?.tools } : sent;
+      const { results, refusal } = readAnthropicHistory(body, threads);
+      const choice = objectOf(body.tool_choice);
+      return {
+        model: stringOf(body.model ?? VERTEX_PATH.exec(path)?.[1]),
+        stream: body.stream === true,
+        tools: declaredTools(body)
+          .filter((tool) => tool.input_schema)
+          .map(({ name, input_schema, strict }) => ({
+            name: stringOf(name),
+            schema: input_schema,
+            strict: strict === true,
+          })),
+        choice: choiceOf(choice),
+        parallel: choice.disable_parallel_tool_use !== true,
+        format: (body.output_config?.format ?? body.output_format)?.schema,
+        results,
+        historyLength: arrayOf(body.messages).length,
+        opening: [body.system, arrayOf(body.messages)[0]],
+        refusal,
+        body,
+      };
+    },
 
-  sends({ body, stream }) {
-    const kinds = ['reply.refusal', 'cut-arguments'];
-    if (serverTool(body)) kinds.push('reply.pause');
-    if (stream && declaredTools(body).some((tool) => tool.eager_input_streaming)) kinds.push('args.not-json');
-    return kinds;
-  },
+    sends({ body, stream }) {
+      const features: Feature[] = ['refusal', 'cut-arguments'];
+      if (serverTool(body)) features.push('pause');
+      if (stream && declaredTools(body).some((tool) => tool.eager_input_streaming)) features.push('broken-json');
+      return features;
+    },
 
-  callId: (serial) => `toolu_${serial}`,
-  whole: messageOf,
+    callId: (serial) => `toolu_${serial}`,
+    whole: messageOf,
 
-  events(reply, request) {
-    const { content, stop_reason, ...message } = messageOf(reply, request);
-    const events: StreamEvent[] = [
-      { wire: event('message_start', { message: { ...message, content: [], stop_reason: null } }) },
-    ];
-    let callCount = 0;
-    for (const [index, block] of (content as Loose[]).entries()) {
-      const start = (fields: Loose): string =>
-        event('content_block_start', { index, content_block: { ...block, ...fields } });
-      const delta = (type: string, fields: Loose): string =>
-        event('content_block_delta', { index, delta: { type, ...fields } });
-      if (block.type === 'thinking') {
-        events.push(
-          { wire: start({ thinking: '', signature: '' }) },
-          { wire: delta('thinking_delta', { thinking: block.thinking }) },
-          { wire: delta('signature_delta', { signature: block.signature }) },
-        );
-      } else if (block.type === 'text') {
-        events.push({ wire: start({ text: '' }) }, ...textEvents(reply, (text) => delta('text_delta', { text })));
-      } else if (block.type === 'tool_use') {
-        // A call without arguments may bring no JSON at all.
-        const isBare = reply.styles.includes('empty-deltas') && reply.calls[callCount]?.argsText === '{}';
-        events.push(
-          { wire: start({ input: {} }), begun: callCount + 1 },
-          ...argumentEvents(reply, callCount++, (piece) =>
-            delta('input_json_delta', { partial_json: isBare ? '' : piece }),
-          ),
-        );
-      } else events.push({ wire: start({}) });
-      if (reply.styles.includes('keep-alive')) events.push({ wire: event('ping') });
-      events.push({ wire: event('content_block_stop', { index }) });
-    }
-    events.push({
-      wire: event('message_delta', { delta: { stop_reason, stop_sequence: null }, usage: USAGE }),
-      finishes: true,
-    });
-    return [...events, { wire: event('message_stop') }];
-  },
+    events(reply, request) {
+      const { content, stop_reason, ...message } = messageOf(reply, request);
+      const events: StreamEvent[] = [
+        { wire: event('message_start', { message: { ...message, content: [], stop_reason: null } }) },
+      ];
+      let callCount = 0;
+      for (const [index, block] of (content as Loose[]).entries()) {
+        const start = (fields: Loose): string =>
+          event('content_block_start', { index, content_block: { ...block, ...fields } });
+        const delta = (type: string, fields: Loose): string =>
+          event('content_block_delta', { index, delta: { type, ...fields } });
+        if (block.type === 'thinking') {
+          events.push(
+            { wire: start({ thinking: '', signature: '' }) },
+            { wire: delta('thinking_delta', { thinking: block.thinking }) },
+            { wire: delta('signature_delta', { signature: block.signature }) },
+          );
+        } else if (block.type === 'text') {
+          events.push({ wire: start({ text: '' }) }, ...textEvents(reply, (text) => delta('text_delta', { text })));
+        } else if (block.type === 'tool_use') {
+          // A call without arguments may bring no JSON at all.
+          const isBare = reply.styles.includes('empty-deltas') && reply.calls[callCount]?.argsText === '{}';
+          events.push(
+            { wire: start({ input: {} }), begun: callCount + 1 },
+            ...argumentEvents(reply, callCount++, (piece) =>
+              delta('input_json_delta', { partial_json: isBare ? '' : piece }),
+            ),
+          );
+        } else events.push({ wire: start({}) });
+        if (reply.styles.includes('keep-alive')) events.push({ wire: event('ping') });
+        events.push({ wire: event('content_block_stop', { index }) });
+      }
+      events.push({
+        wire: event('message_delta', { delta: { stop_reason, stop_sequence: null }, usage: USAGE }),
+        finishes: true,
+      });
+      return [...events, { wire: event('message_stop') }];
+    },
 
-  failure,
-  errorEvent: () => named('error', failure('overloaded', { message: OVERLOADED }).body),
+    failure,
+    errorEvent: () => named('error', failure('overloaded', { message: OVERLOADED }).body),
 
-  remember(reply, { body }) {
-    if (body.thread) threads.set(`msg_${reply.id}`, { open: openCalls(reply), tools: declaredTools(body) });
-  },
-};
+    remember(reply, { body }) {
+      if (body.thread) threads.set(`msg_${reply.id}`, { open: openCalls(reply), tools: declaredTools(body) });
+    },
+  };
+}

@@ -1,5 +1,4 @@
 import { arrayOf, type Loose } from '../json.js';
-import { nextToken } from '../scenario/token.js';
 import { CREATED } from './common.js';
 
 /** A unit vector, the same for any text, so that whatever is searched for is found. */
@@ -24,7 +23,7 @@ function openAiEmbeddings({ input, model, dimensions, encoding_format }: Loose):
 /** About four characters make a token. */
 const tokensIn = (body: Loose): number => Math.ceil(JSON.stringify(body).length / 4);
 
-const ROUTES: readonly [RegExp, (body: Loose) => unknown][] = [
+const ROUTES: readonly [RegExp, (body: Loose, id: string) => unknown][] = [
   [/\/embeddings$/, (body) => ('input' in body ? openAiEmbeddings(body) : undefined)],
   [/:embedContent$/, (body) => ({ embedding: geminiEmbedding(body) })],
   [/:batchEmbedContents$/, (body) => ({ embeddings: arrayOf(body.requests).map(geminiEmbedding) })],
@@ -44,7 +43,7 @@ const ROUTES: readonly [RegExp, (body: Loose) => unknown][] = [
   ],
   [
     /\/v1\/conversations$/,
-    () => ({ id: `conv_${nextToken()}`, object: 'conversation', created_at: CREATED, metadata: {} }),
+    (_body, id) => ({ id: `conv_${id}`, object: 'conversation', created_at: CREATED, metadata: {} }),
   ],
   [/\/v1\/traces\/ingest$/, () => ({})],
   [
@@ -54,6 +53,6 @@ const ROUTES: readonly [RegExp, (body: Loose) => unknown][] = [
 ];
 
 /** How to answer a POST that agents send beside their model requests, given its host and path. */
-export function auxiliaryRoute(hostAndPath: string): ((body: Loose) => unknown) | undefined {
+export function auxiliaryRoute(hostAndPath: string): ((body: Loose, id: string) => unknown) | undefined {
   return ROUTES.find(([pattern]) => pattern.test(hostAndPath))?.[1];
 }

@@ -1,3 +1,5 @@
+import { OVERLOADED } from '../scenario/faults/request-faults.js';
+import type { Feature } from '../scenario/faults/spec.js';
 import { arrayOf, objectOf, objectsIn, stringOf, type Loose } from '../json.js';
 import {
   argumentEvents,
@@ -7,34 +9,22 @@ import {
   DONE,
   KEEP_ALIVE,
   malformed,
-  OVERLOADED,
   Pairing,
   textEvents,
 } from './common.js';
-import { OPENAI_FAULTS, openAiChoice, openAiFailure, openAiFormat } from './openai-shared.js';
+import { OPENAI_FEATURES, openAiChoice, openAiFailure, openAiFormat } from './openai-shared.js';
 import type { ModelReply, ModelRequest, ReplyCall, StreamEvent, ToolSpec, Wire } from './wire.js';
 
 const MAX_ID_LENGTH = 40;
 const USAGE = { prompt_tokens: 120, completion_tokens: 24, total_tokens: 144 };
-const FAULTS = [
-  ...OPENAI_FAULTS,
-  'gateway.empty-id',
-  'gateway.duplicate-id',
-  'gateway.stop-on-calls',
-  'gateway.error-in-200',
-];
-const STREAM_FAULTS = [...FAULTS, 'gateway.no-delta-index', 'gateway.odd-deltas', 'gateway.extra-events'];
-const ODD_DELTAS = ['from-one', 'all-zero', 'untyped', 'whole'] as const;
-const EXTRA_EVENTS = [
-  data({
-    id: '',
-    object: '',
-    created: 0,
-    model: '',
-    choices: [{ index: 0, finish_reason: null, content_filter_results: {} }],
-  }),
-  'event: ping\n\n',
-];
+const FEATURES: readonly Feature[] = [...OPENAI_FEATURES, 'gateway'];
+const FILTER_CHUNK = data({
+  id: '',
+  object: '',
+  created: 0,
+  model: '',
+  choices: [{ index: 0, finish_reason: null, content_filter_results: {} }],
+});
 
 function readHistory(messages: unknown): Pairing {
   const pairing = new Pairing();
@@ -71,7 +61,7 @@ function finishReason(reply: ModelReply, { choice }: ModelRequest): string {
   if (reply.finish === 'max-tokens') return 'length';
   if (reply.finish === 'blocked') return 'content_filter';
   const forcedByName = choice.mode === 'required' && choice.names?.length === 1;
-  return reply.calls.length > 0 && !forcedByName && reply.faultKind !== 'gateway.stop-on-calls' ? 'tool_calls' : 'stop';
+  return reply.calls.length > 0 && !forcedByName && reply.quirk !== 'stop-on-calls' ? 'tool_calls' : 'stop';
 }
 
 function envelope(object: string, reply: ModelReply, request: ModelRequest): Loose {
@@ -80,12 +70,12 @@ function envelope(object: string, reply: ModelReply, request: ModelRequest): Loo
 
 function callEvents(reply: ModelReply, position: number, write: (call: Loose) => string): StreamEvent[] {
   const { id, name, argsText } = reply.calls[position] as ReplyCall;
-  const oddity = reply.faultKind === 'gateway.odd-deltas' ? ODD_DELTAS[reply.variant % ODD_DELTAS.length] : undefined;
-  const numbered = oddity === 'all-zero' ? 0 : oddity === 'from-one' ? position + 1 : position;
-  const index = reply.faultKind === 'gateway.no-delta-index' ? undefined : numbered;
+  const { quirk } = reply;
+  const numbered = quirk === 'index-always-zero' ? 0 : quirk === 'index-from-one' ? position + 1 : position;
+  const index = quirk === 'no-index' ? undefined : numbered;
   const opening = (text: string): string =>
-    write({ index, id, type: oddity === 'untyped' ? undefined : 'function', function: { name, arguments: text } });
-  if (oddity === 'whole' || oddity === 'all-zero')
+    write({ index, id, type: quirk === 'untyped-calls' ? undefined : 'function', function: { name, arguments: text } });
+  if (quirk === 'whole-calls' || quirk === 'index-always-zero')
     return [{ wire: opening(argsText), begun: position + 1, whole: position + 1 }];
   return [
     { wire: opening(''), begun: position + 1 },
@@ -93,76 +83,79 @@ function callEvents(reply: ModelReply, position: number, write: (call: Loose) =>
   ];
 }
 
-export const chat: Wire = {
-  name: 'OpenAI Chat Completions',
-  matches: (path) => path.endsWith('/chat/completions'),
+export function chatWire(): Wire {
+  return {
+    name: 'OpenAI Chat Completions',
+    matches: (path) => path.endsWith('/chat/completions'),
 
-  read(path, body) {
-    const { results, refusal } = readHistory(body.messages);
-    const messages = arrayOf(body.messages);
-    const tools: ToolSpec[] = [];
-    for (const { function: declared } of objectsIn(body.tools)) {
-      if (declared)
-        tools.push({ name: stringOf(declared.name), schema: declared.parameters, strict: declared.strict === true });
-    }
-    return {
-      // Azure names the deployment in the path, and ignores the body's model.
-      model: /\/deployments\/([^/]+)/.exec(path)?.[1] ?? stringOf(body.model),
-      stream: body.stream === true,
-      tools,
-      choice: openAiChoice(body.tool_choice),
-      parallel: body.parallel_tool_calls !== false,
-      format: openAiFormat(body.response_format),
-      results,
-      historyLength: messages.length,
-      opening: messages.slice(0, messages.findIndex((message) => objectOf(message).role === 'user') + 1),
-      refusal,
-      body,
-    };
-  },
+    read(path, body) {
+      const { results, refusal } = readHistory(body.messages);
+      const messages = arrayOf(body.messages);
+      const tools: ToolSpec[] = [];
+      for (const { function: declared } of objectsIn(body.tools)) {
+        if (declared)
+          tools.push({ name: stringOf(declared.name), schema: declared.parameters, strict: declared.strict === true });
+      }
+      return {
+        // Azure names the deployment in the path, and ignores the body's model.
+        model: /\/deployments\/([^/]+)/.exec(path)?.[1] ?? stringOf(body.model),
+        stream: body.stream === true,
+        tools,
+        choice: openAiChoice(body.tool_choice),
+        parallel: body.parallel_tool_calls !== false,
+        format: openAiFormat(body.response_format),
+        results,
+        historyLength: messages.length,
+        opening: messages.slice(0, messages.findIndex((message) => objectOf(message).role === 'user') + 1),
+        refusal,
+        body,
+      };
+    },
 
-  sends: ({ stream }) => (stream ? STREAM_FAULTS : FAULTS),
-  callId: (serial) => `call_${serial}`,
+    sends: () => FEATURES,
+    callId: (serial) => `call_${serial}`,
 
-  whole(reply, request) {
-    const refused = reply.finish === 'refusal';
-    const message: Loose = {
-      role: 'assistant',
-      content: refused ? null : (reply.text ?? null),
-      refusal: refused ? reply.text : null,
-    };
-    if (reply.calls.length > 0) {
-      message.tool_calls = reply.calls.map(({ id, name, argsText }) => ({
-        id,
-        type: 'function',
-        function: { name, arguments: argsText },
-      }));
-    }
-    const body = envelope('chat.completion', reply, request);
-    body.choices = [{ index: 0, message, logprobs: null, finish_reason: finishReason(reply, request) }];
-    body.usage = USAGE;
-    return body;
-  },
+    whole(reply, request) {
+      const refused = reply.finish === 'refusal';
+      const message: Loose = {
+        role: 'assistant',
+        content: refused ? null : (reply.text ?? null),
+        refusal: refused ? reply.text : null,
+      };
+      if (reply.calls.length > 0) {
+        message.tool_calls = reply.calls.map(({ id, name, argsText }) => ({
+          id,
+          type: 'function',
+          function: { name, arguments: argsText },
+        }));
+      }
+      const body = envelope('chat.completion', reply, request);
+      body.choices = [{ index: 0, message, logprobs: null, finish_reason: finishReason(reply, request) }];
+      body.usage = USAGE;
+      return body;
+    },
 
-  events(reply, request) {
-    const head = envelope('chat.completion.chunk', reply, request);
-    const chunk = (delta: Loose, finish_reason: string | null = null): string =>
-      data({ ...head, choices: [{ index: 0, delta, finish_reason }] });
-    const field = reply.finish === 'refusal' ? 'refusal' : 'content';
-    const events: StreamEvent[] = [
-      { wire: chunk({ role: 'assistant', content: field === 'content' && reply.text !== undefined ? '' : null }) },
-    ];
-    if (reply.styles.includes('keep-alive')) events.push(KEEP_ALIVE);
-    if (reply.text !== undefined) events.push(...textEvents(reply, (piece) => chunk({ [field]: piece })));
-    for (const position of reply.calls.keys())
-      events.push(...callEvents(reply, position, (call) => chunk({ tool_calls: [call] })));
-    if (reply.faultKind === 'gateway.extra-events')
-      events.push({ wire: EXTRA_EVENTS[reply.variant % EXTRA_EVENTS.length] as string });
-    events.push({ wire: chunk({}, finishReason(reply, request)), finishes: true });
-    if (request.body.stream_options?.include_usage) events.push({ wire: data({ ...head, choices: [], usage: USAGE }) });
-    return [...events, DONE];
-  },
+    events(reply, request) {
+      const head = envelope('chat.completion.chunk', reply, request);
+      const chunk = (delta: Loose, finish_reason: string | null = null): string =>
+        data({ ...head, choices: [{ index: 0, delta, finish_reason }] });
+      const field = reply.finish === 'refusal' ? 'refusal' : 'content';
+      const events: StreamEvent[] = [
+        { wire: chunk({ role: 'assistant', content: field === 'content' && reply.text !== undefined ? '' : null }) },
+      ];
+      if (reply.styles.includes('keep-alive')) events.push(KEEP_ALIVE);
+      if (reply.text !== undefined) events.push(...textEvents(reply, (piece) => chunk({ [field]: piece })));
+      for (const position of reply.calls.keys())
+        events.push(...callEvents(reply, position, (call) => chunk({ tool_calls: [call] })));
+      if (reply.quirk === 'filter-chunk') events.push({ wire: FILTER_CHUNK });
+      if (reply.quirk === 'event-without-data') events.push({ wire: 'event: ping\n\n' });
+      events.push({ wire: chunk({}, finishReason(reply, request)), finishes: true });
+      if (request.body.stream_options?.include_usage)
+        events.push({ wire: data({ ...head, choices: [], usage: USAGE }) });
+      return [...events, DONE];
+    },
 
-  failure: openAiFailure,
-  errorEvent: () => data(openAiFailure('overloaded', { message: OVERLOADED }).body),
-};
+    failure: openAiFailure,
+    errorEvent: () => data(openAiFailure('overloaded', { message: OVERLOADED }).body),
+  };
+}

@@ -6,7 +6,6 @@ export const THOUGHT = 'Weighing what to do next.';
 export const CREATED = 1_798_761_600;
 export const KEEP_ALIVE: StreamEvent = { wire: ': keep-alive\n\n' };
 export const DONE: StreamEvent = { wire: 'data: [DONE]\n\n' };
-export const OVERLOADED = 'The model is overloaded. Try again later.';
 
 /** Server-held replies that a wire keeps. */
 export const HELD_REPLIES = 2000;

@@ -1,7 +1,7 @@
 import { arrayOf, isObject, objectOf, repeated, stringOf, type Loose } from '../json.js';
+import type { ResultEntry } from '../trace/history.js';
 import type { Refusal } from '../trace/trace.js';
 import { malformed, orphan, unanswered } from './common.js';
-import type { ResultEntry } from './wire.js';
 
 interface GeminiTurn {
   readonly fromModel: boolean;
@@ -16,20 +16,28 @@ export function geminiVersion(model: string): number {
   return Number(/gemini-(\d+(?:\.\d+)?)/.exec(model)?.[1] ?? 0);
 }
 
+const SNAKE_CASES = {
+  allowedFunctionNames: 'allowed_function_names',
+  continuationToken: 'continuation_token',
+  functionCallingConfig: 'function_calling_config',
+  functionDeclarations: 'function_declarations',
+  generationConfig: 'generation_config',
+  includeThoughts: 'include_thoughts',
+  mimeType: 'mime_type',
+  parametersJsonSchema: 'parameters_json_schema',
+  responseFormat: 'response_format',
+  responseJsonSchema: 'response_json_schema',
+  responseMimeType: 'response_mime_type',
+  responseSchema: 'response_schema',
+  systemInstruction: 'system_instruction',
+  thinkingConfig: 'thinking_config',
+  thoughtSignature: 'thought_signature',
+  toolConfig: 'tool_config',
+};
+
 /** Hand-written clients may use snake_case keys. */
-export function field(object: Loose | undefined, camelCase: string): Loose | undefined {
-  return object?.[camelCase] ?? object?.[snakeCase(camelCase)];
-}
-
-const snakeCases = new Map<string, string>();
-
-function snakeCase(name: string): string {
-  if (!snakeCases.has(name))
-    snakeCases.set(
-      name,
-      name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
-    );
-  return snakeCases.get(name) as string;
+export function field(object: Loose | undefined, camelCase: keyof typeof SNAKE_CASES): Loose | undefined {
+  return object?.[camelCase] ?? object?.[SNAKE_CASES[camelCase]];
 }
 
 function readTurns(contents: unknown[], mergesChunks: boolean, refusals: Refusal[]): GeminiTurn[] {

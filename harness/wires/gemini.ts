@@ -1,10 +1,10 @@
+import { OVERLOADED, type ProviderError } from '../scenario/faults/request-faults.js';
+import type { Feature, Finish } from '../scenario/faults/spec.js';
 import { arrayOf, repeated, stringOf, type Loose } from '../json.js';
-import type { Finish } from '../trace/trace.js';
-import { argsObject, data, OVERLOADED, textEvents, THOUGHT } from './common.js';
+import { argsObject, data, textEvents, THOUGHT } from './common.js';
 import { field, geminiVersion, readGeminiHistory } from './gemini-history.js';
 import type {
   FailureDetail,
-  HttpFailure,
   HttpReply,
   ModelReply,
   ModelRequest,
@@ -14,7 +14,7 @@ import type {
   Wire,
 } from './wire.js';
 
-const FAULTS = ['reply.blocked', 'reply.malformed-call', 'reply.continuation'];
+const FEATURES: readonly Feature[] = ['blocked', 'malformed-call', 'continuation'];
 const USAGE = { promptTokenCount: 120, candidatesTokenCount: 24, totalTokenCount: 144 };
 const FINISH_REASONS: Readonly<Partial<Record<Finish, string>>> = {
   'max-tokens': 'MAX_TOKENS',
@@ -22,7 +22,7 @@ const FINISH_REASONS: Readonly<Partial<Record<Finish, string>>> = {
   'malformed-call': 'MALFORMED_FUNCTION_CALL',
   continuation: 'CONTINUATION',
 };
-const FAILURES: Readonly<Record<HttpFailure, [code: number, status: string]>> = {
+const FAILURES: Readonly<Record<ProviderError, [code: number, status: string]>> = {
   'rate-limit': [429, 'RESOURCE_EXHAUSTED'],
   quota: [429, 'RESOURCE_EXHAUSTED'],
   'server-error': [500, 'INTERNAL'],
@@ -33,8 +33,6 @@ const FAILURES: Readonly<Record<HttpFailure, [code: number, status: string]>> = 
 };
 /** The forms that a reply with nothing in it takes. */
 const EMPTY_CONTENTS = [{ role: 'model', parts: [{ text: '' }] }, { role: 'model' }, undefined, {}];
-
-let hasStreamed = false;
 
 function choiceOf(body: Loose): ToolChoice {
   const config = field(field(body, 'toolConfig'), 'functionCallingConfig');
@@ -85,7 +83,7 @@ function chunk(reply: ModelReply, request: ModelRequest, parts: Loose[], last: b
     body.promptFeedback = { blockReason: 'PROHIBITED_CONTENT' };
     return body;
   }
-  const form = reply.faultKind === 'reply.empty' ? reply.variant : reply.variant + 1;
+  const form = reply.finish === 'stop' ? reply.variant : reply.variant + 1;
   const candidate: Loose = {
     content: parts.length > 0 ? { role: 'model', parts } : EMPTY_CONTENTS[form % EMPTY_CONTENTS.length],
     index: 0,
@@ -99,7 +97,7 @@ function chunk(reply: ModelReply, request: ModelRequest, parts: Loose[], last: b
   return body;
 }
 
-function failure(kind: HttpFailure, { message, retryAfterMs }: FailureDetail): HttpReply {
+function failure(kind: ProviderError, { message, retryAfterMs }: FailureDetail): HttpReply {
   const [code, status] = FAILURES[kind];
   const details: Loose[] = [];
   const detail = (type: string, fields: Loose): number =>
@@ -116,73 +114,86 @@ function failure(kind: HttpFailure, { message, retryAfterMs }: FailureDetail): H
   };
 }
 
-export const gemini: Wire = {
-  name: 'Gemini generateContent',
-  matches: (path) => path.endsWith(':generateContent') || path.endsWith(':streamGenerateContent'),
+export function geminiWire(): Wire {
+  let hasStreamed = false;
+  return {
+    name: 'Gemini generateContent',
+    matches: (path) => path.endsWith(':generateContent') || path.endsWith(':streamGenerateContent'),
 
-  read(path, body) {
-    const model = path.slice(path.lastIndexOf('/') + 1, path.lastIndexOf(':'));
-    const stream = path.endsWith(':streamGenerateContent');
-    hasStreamed ||= stream;
-    const { results, refusal } = readGeminiHistory(body, geminiVersion(model), hasStreamed);
-    const strict = field(field(body, 'toolConfig'), 'functionCallingConfig')?.mode === 'VALIDATED';
-    const tools: ToolSpec[] = [];
-    for (const tool of repeated(body.tools)) {
-      for (const declared of repeated(field(tool, 'functionDeclarations')))
-        tools.push({
-          name: stringOf(declared.name),
-          schema: declared.parameters ?? field(declared, 'parametersJsonSchema'),
-          strict,
-        });
-    }
-    const contents = arrayOf(body.contents);
-    const opening = [field(body, 'systemInstruction'), contents[0]];
-    return {
-      model,
-      stream,
-      tools,
-      choice: choiceOf(body),
-      parallel: true,
-      format: formatOf(body),
-      results,
-      historyLength: contents.length,
-      opening,
-      refusal,
-      body,
-    };
-  },
+    read(path, body) {
+      const model = path.slice(path.lastIndexOf('/') + 1, path.lastIndexOf(':'));
+      const stream = path.endsWith(':streamGenerateContent');
+      hasStreamed ||= stream;
+      const { results, refusal } = readGeminiHistory(body, geminiVersion(model), hasStreamed);
+      const strict = field(field(body, 'toolConfig'), 'functionCallingConfig')?.mode === 'VALIDATED';
+      const tools: ToolSpec[] = [];
+      for (const tool of repeated(body.tools)) {
+        for (const declared of repeated(field(tool, 'functionDeclarations')))
+          tools.push({
+            name: stringOf(declared.name),
+            schema: declared.parameters ?? field(declared, 'parametersJsonSchema'),
+            strict,
+          });
+      }
+      const contents = arrayOf(body.contents);
+      const opening = [field(body, 'systemInstruction'), contents[0]];
+      return {
+        model,
+        stream,
+        tools,
+        choice: choiceOf(body),
+        parallel: true,
+        format: formatOf(body),
+        results,
+        historyLength: contents.length,
+        opening,
+        refusal,
+        body,
+      };
+    },
 
-  sends: () => FAULTS,
-  callId: (serial, request) => (isModern(request) ? `fc${serial}` : ''),
+    sends: () => FEATURES,
+    callId: (serial, request) => (isModern(request) ? `fc${serial}` : ''),
 
-  whole(reply, request) {
-    const hasText = reply.text || (reply.text === '' && reply.calls.length > 0);
-    const parts = [
-      ...thoughtParts(reply, request),
-      ...(hasText ? [{ text: reply.text }] : []),
-      ...callParts(reply, request),
-    ];
-    return chunk(reply, request, parts, true);
-  },
+    whole(reply, request) {
+      const hasText = reply.text || (reply.text === '' && reply.calls.length > 0);
+      const parts = [
+        ...thoughtParts(reply, request),
+        ...(hasText ? [{ text: reply.text }] : []),
+        ...callParts(reply, request),
+      ];
+      return chunk(reply, request, parts, true);
+    },
 
-  events(reply, request) {
-    if (!reply.text && reply.calls.length === 0)
-      return [{ wire: data(chunk(reply, request, [], true)), finishes: true }];
-    const write = (parts: Loose[], last = false): string => data(chunk(reply, request, parts, last));
-    const events: StreamEvent[] = thoughtParts(reply, request).map((part) => ({ wire: write([part]) }));
-    if (reply.text) events.push(...textEvents(reply, (text) => write([{ text }])));
-    const calls = callParts(reply, request);
-    const delivered = { begun: calls.length, whole: calls.length };
-    if (calls.length > 0 && !reply.styles.includes('empty-deltas'))
-      return [...events, { wire: write(calls, true), ...delivered, finishes: true }];
-    if (calls.length > 0) events.push({ wire: write(calls), ...delivered });
-    return [...events, { wire: write([{ text: '' }], true), finishes: true }];
-  },
+    events(reply, request) {
+      if (!reply.text && reply.calls.length === 0)
+        return [{ wire: data(chunk(reply, request, [], true)), finishes: true }];
+      const write = (parts: Loose[], last = false): string => data(chunk(reply, request, parts, last));
+      const events: StreamEvent[] = thoughtParts(reply, request).map((part) => ({ wire: write([part]) }));
+      if (reply.text) events.push(...textEvents(reply, (text) => write([{ text }])));
+      const calls = callParts(reply, request);
+      const delivered = { begun: calls.length, whole: calls.length };
+      if (calls.length > 0 && !reply.styles.includes('empty-deltas'))
+        return [...events, { wire: write(calls, true), ...delivered, finishes: true }];
+      if (calls.length > 0) events.push({ wire: write(calls), ...delivered });
+      return [...events, { wire: write([{ text: '' }], true), finishes: true }];
+    },
 
-  failure,
+    // Where the client does not ask for events, the stream is one JSON array.
+    reframe(events, query) {
+      if (/[?&]alt=sse\b/.test(query)) return undefined;
+      const inArray = events.map((event, index) => ({
+        ...event,
+        wire: `${index ? ',' : '['}${event.wire.slice('data: '.length)}${index === events.length - 1 ? ']' : ''}`,
+      }));
+      return { contentType: 'application/json', events: inArray };
+    },
 
-  errorEvent(variant) {
-    const { body } = failure('overloaded', { message: OVERLOADED });
-    return variant % 2 ? JSON.stringify(body) : data(body);
-  },
-};
+    failure,
+
+    errorEvent(variant) {
+      const { body } = failure('overloaded', { message: OVERLOADED });
+      return variant % 2 ? JSON.stringify(body) : data(body);
+    },
+  };
+}

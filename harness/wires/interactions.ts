@@ -1,3 +1,5 @@
+import { OVERLOADED, type ProviderError } from '../scenario/faults/request-faults.js';
+import type { Feature } from '../scenario/faults/spec.js';
 import { arrayOf, objectOf, objectsIn, repeated, stringOf, type Loose } from '../json.js';
 import { Recent } from '../recent.js';
 import {
@@ -9,21 +11,20 @@ import {
   malformed,
   named,
   openCalls,
-  OVERLOADED,
   Pairing,
   retryAfterHeader,
   textEvents,
   unknownReference,
 } from './common.js';
-import type { HttpFailure, ModelReply, ModelRequest, StreamEvent, ToolChoice, Wire } from './wire.js';
+import type { ModelReply, ModelRequest, StreamEvent, ToolChoice, Wire } from './wire.js';
 
-const FAULTS = ['reply.continuation'];
+const FEATURES: readonly Feature[] = ['continuation'];
 const USAGE = { total_input_tokens: 120, total_output_tokens: 24, total_tokens: 144 };
 const STATUSES: Readonly<Record<string, string>> = {
   'max-tokens': 'incomplete',
   continuation: 'requires_continuation',
 };
-const FAILURES: Readonly<Record<HttpFailure, [status: number, code: string]>> = {
+const FAILURES: Readonly<Record<ProviderError, [status: number, code: string]>> = {
   'rate-limit': [429, 'rate_limit_exceeded'],
   quota: [429, 'quota_exceeded'],
   'server-error': [500, 'api_error'],
@@ -33,9 +34,7 @@ const FAILURES: Readonly<Record<HttpFailure, [status: number, code: string]>> = 
   refused: [400, 'invalid_request'],
 };
 
-const held = new Recent<Pairing['open']>(HELD_REPLIES);
-
-function readHistory(body: Loose, steps: Loose[]): Pairing {
+function readHistory(body: Loose, steps: Loose[], held: Recent<Pairing['open']>): Pairing {
   const previous = held.get(stringOf(body.previous_interaction_id));
   const pairing = new Pairing(previous);
   if (body.previous_interaction_id && !previous) pairing.refuse(unknownReference(body.previous_interaction_id, 404));
@@ -77,73 +76,81 @@ function interactionOf(reply: ModelReply, { model }: ModelRequest): Loose {
 
 const event = (event_type: string, fields: Loose): string => named(event_type, { event_type, ...fields });
 
-export const interactions: Wire = {
-  name: 'Gemini Interactions',
-  matches: (path, body) => path.endsWith('/interactions') && (!body || 'model' in body || 'agent' in body),
+export function interactionsWire(): Wire {
+  const held = new Recent<Pairing['open']>(HELD_REPLIES);
+  return {
+    name: 'Gemini Interactions',
+    matches: (path, body) => path.endsWith('/interactions') && (!body || 'model' in body || 'agent' in body),
 
-  read(_path, body) {
-    const steps = repeated(body.input);
-    const { results, refusal } = readHistory(body, steps);
-    const choice = body.generation_config?.tool_choice;
-    const format = repeated(body.response_format).find(
-      ({ schema, mime_type }) => schema || mime_type === 'application/json',
-    );
-    return {
-      model: stringOf(body.model ?? body.agent),
-      stream: body.stream === true,
-      tools: objectsIn(body.tools)
-        .filter((tool) => tool.type === 'function')
-        .map(({ name, parameters }) => ({ name: stringOf(name), schema: parameters, strict: choice === 'validated' })),
-      choice: choiceOf(choice),
-      parallel: true,
-      format: format && (format.schema ?? {}),
-      results,
-      historyLength: steps.length || 1,
-      opening: [body.system_instruction, steps[0] ?? body.input],
-      refusal,
-      body,
-    };
-  },
+    read(_path, body) {
+      const steps = repeated(body.input);
+      const { results, refusal } = readHistory(body, steps, held);
+      const choice = body.generation_config?.tool_choice;
+      const format = repeated(body.response_format).find(
+        ({ schema, mime_type }) => schema || mime_type === 'application/json',
+      );
+      return {
+        model: stringOf(body.model ?? body.agent),
+        stream: body.stream === true,
+        tools: objectsIn(body.tools)
+          .filter((tool) => tool.type === 'function')
+          .map(({ name, parameters }) => ({
+            name: stringOf(name),
+            schema: parameters,
+            strict: choice === 'validated',
+          })),
+        choice: choiceOf(choice),
+        parallel: true,
+        format: format && (format.schema ?? {}),
+        results,
+        historyLength: steps.length || 1,
+        opening: [body.system_instruction, steps[0] ?? body.input],
+        refusal,
+        body,
+      };
+    },
 
-  sends: () => FAULTS,
-  callId: (serial) => `fc${serial}`,
-  whole: interactionOf,
+    sends: () => FEATURES,
+    callId: (serial) => `fc${serial}`,
+    whole: interactionOf,
 
-  events(reply, request) {
-    const { steps, ...interaction } = interactionOf(reply, request);
-    const { id, model } = interaction;
-    const events: StreamEvent[] = [
-      { wire: event('interaction.created', { interaction: { id, model, status: 'in_progress' } }) },
-    ];
-    if (reply.styles.includes('keep-alive'))
-      events.push({ wire: event('interaction.status_update', { interaction_id: id, status: 'in_progress' }) });
-    let callCount = 0;
-    for (const [index, step] of (steps as Loose[]).entries()) {
-      const start = (fields: Loose): string => event('step.start', { index, step: fields });
-      const delta = (type: string, fields: Loose): string => event('step.delta', { index, delta: { type, ...fields } });
-      if (step.type === 'function_call') {
-        events.push(
-          { wire: start({ ...step, arguments: {} }), begun: callCount + 1 },
-          ...argumentEvents(reply, callCount++, (piece) => delta('arguments_delta', { arguments: piece })),
-        );
-      } else {
-        events.push({ wire: start({ type: step.type }) });
-        if (step.type === 'thought') events.push({ wire: delta('thought_signature', { signature: step.signature }) });
-        else events.push(...textEvents(reply, (text) => delta('text', { text })));
+    events(reply, request) {
+      const { steps, ...interaction } = interactionOf(reply, request);
+      const { id, model } = interaction;
+      const events: StreamEvent[] = [
+        { wire: event('interaction.created', { interaction: { id, model, status: 'in_progress' } }) },
+      ];
+      if (reply.styles.includes('keep-alive'))
+        events.push({ wire: event('interaction.status_update', { interaction_id: id, status: 'in_progress' }) });
+      let callCount = 0;
+      for (const [index, step] of (steps as Loose[]).entries()) {
+        const start = (fields: Loose): string => event('step.start', { index, step: fields });
+        const delta = (type: string, fields: Loose): string =>
+          event('step.delta', { index, delta: { type, ...fields } });
+        if (step.type === 'function_call') {
+          events.push(
+            { wire: start({ ...step, arguments: {} }), begun: callCount + 1 },
+            ...argumentEvents(reply, callCount++, (piece) => delta('arguments_delta', { arguments: piece })),
+          );
+        } else {
+          events.push({ wire: start({ type: step.type }) });
+          if (step.type === 'thought') events.push({ wire: delta('thought_signature', { signature: step.signature }) });
+          else events.push(...textEvents(reply, (text) => delta('text', { text })));
+        }
+        events.push({ wire: event('step.stop', { index }) });
       }
-      events.push({ wire: event('step.stop', { index }) });
-    }
-    return [...events, { wire: event('interaction.completed', { interaction }), finishes: true }, DONE];
-  },
+      return [...events, { wire: event('interaction.completed', { interaction }), finishes: true }, DONE];
+    },
 
-  failure(kind, { message, retryAfterMs }) {
-    const [status, code] = FAILURES[kind];
-    return { status, headers: retryAfterHeader(retryAfterMs), body: { error: { code, message } } };
-  },
+    failure(kind, { message, retryAfterMs }) {
+      const [status, code] = FAILURES[kind];
+      return { status, headers: retryAfterHeader(retryAfterMs), body: { error: { code, message } } };
+    },
 
-  errorEvent: () => event('error', { error: { code: 'service_unavailable', message: OVERLOADED } }),
+    errorEvent: () => event('error', { error: { code: 'service_unavailable', message: OVERLOADED } }),
 
-  remember(reply, { body }) {
-    if (body.store !== false) held.set(`v1_${reply.id}`, openCalls(reply));
-  },
-};
+    remember(reply, { body }) {
+      if (body.store !== false) held.set(`v1_${reply.id}`, openCalls(reply));
+    },
+  };
+}

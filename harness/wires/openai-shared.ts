@@ -1,8 +1,10 @@
+import type { ProviderError } from '../scenario/faults/request-faults.js';
+import type { Feature } from '../scenario/faults/spec.js';
 import { objectOf, objectsIn, stringOf, type Loose } from '../json.js';
 import { retryAfterHeader } from './common.js';
-import type { FailureDetail, HttpFailure, HttpReply, ToolChoice } from './wire.js';
+import type { FailureDetail, HttpReply, ToolChoice } from './wire.js';
 
-const FAILURES: Readonly<Record<HttpFailure, [status: number, type: string, code: string | null]>> = {
+const FAILURES: Readonly<Record<ProviderError, [status: number, type: string, code: string | null]>> = {
   'rate-limit': [429, 'requests', 'rate_limit_exceeded'],
   quota: [429, 'insufficient_quota', 'insufficient_quota'],
   'server-error': [500, 'server_error', null],
@@ -12,7 +14,7 @@ const FAILURES: Readonly<Record<HttpFailure, [status: number, type: string, code
   refused: [400, 'invalid_request_error', null],
 };
 
-export function openAiFailure(kind: HttpFailure, { message, retryAfterMs }: FailureDetail): HttpReply {
+export function openAiFailure(kind: ProviderError, { message, retryAfterMs }: FailureDetail): HttpReply {
   const [status, type, code] = FAILURES[kind];
   return { status, headers: retryAfterHeader(retryAfterMs), body: { error: { message, type, param: null, code } } };
 }
@@ -35,4 +37,10 @@ export function openAiFormat(format: unknown): unknown {
   return type === 'json_schema' || type === 'json_object' ? (json_schema?.schema ?? schema ?? {}) : undefined;
 }
 
-export const OPENAI_FAULTS = ['reply.refusal', 'reply.blocked', 'args.not-json', 'args.not-object', 'cut-arguments'];
+export const OPENAI_FEATURES: readonly Feature[] = [
+  'refusal',
+  'blocked',
+  'broken-json',
+  'non-object-arguments',
+  'cut-arguments',
+];

@@ -16,35 +16,38 @@ interface HeldItem {
   readonly reasoningId?: string;
 }
 
-const responses = new Recent<HeldResponse>(HELD_REPLIES);
-const items = new Recent<HeldItem>(HELD_REPLIES * 2);
-const latestInConversation = new Recent<string>(HELD_REPLIES);
+/** What the provider holds, for later requests to refer to. */
+export class Store {
+  readonly responses = new Recent<HeldResponse>(HELD_REPLIES);
+  readonly items = new Recent<HeldItem>(HELD_REPLIES * 2);
+  readonly latestInConversation = new Recent<string>(HELD_REPLIES);
+}
 
 const conversationOf = (body: Loose): string => stringOf(body.conversation?.id ?? body.conversation);
-const previousIdOf = (body: Loose): string | undefined =>
-  stringOf(body.previous_response_id) || latestInConversation.get(conversationOf(body));
+const previousIdOf = (body: Loose, store: Store): string | undefined =>
+  stringOf(body.previous_response_id) || store.latestInConversation.get(conversationOf(body));
 
-export function holdResponse(reply: ModelReply, output: Loose[], body: Loose, complete: boolean): void {
+export function holdResponse(store: Store, reply: ModelReply, output: Loose[], body: Loose, complete: boolean): void {
   const response = {
     id: `resp_${reply.id}`,
-    previousId: previousIdOf(body),
+    previousId: previousIdOf(body, store),
     open: openCalls(reply),
     stored: body.store !== false,
   };
-  responses.set(response.id, response);
+  store.responses.set(response.id, response);
   const reasoningId = output.find((item) => item.type === 'reasoning')?.id;
-  for (const item of output) items.set(item.id, { item, response, reasoningId });
+  for (const item of output) store.items.set(item.id, { item, response, reasoningId });
   // What a broken stream leaves in a conversation is not documented, so it leaves nothing to answer.
-  if (complete && conversationOf(body)) latestInConversation.set(conversationOf(body), response.id);
+  if (complete && conversationOf(body)) store.latestInConversation.set(conversationOf(body), response.id);
 }
 
-function isAncestor(response: HeldResponse, previous: HeldResponse | undefined): boolean {
-  for (let held = previous; held; held = responses.get(held.previousId ?? '')) if (held === response) return true;
+function isAncestor(response: HeldResponse, previous: HeldResponse | undefined, store: Store): boolean {
+  for (let held = previous; held; held = store.responses.get(held.previousId ?? '')) if (held === response) return true;
   return false;
 }
 
-export function readResponsesHistory(body: Loose): Pairing {
-  const previous = responses.get(previousIdOf(body) ?? '');
+export function readResponsesHistory(body: Loose, store: Store): Pairing {
+  const previous = store.responses.get(previousIdOf(body, store) ?? '');
   const pairing = new Pairing(previous?.open);
   if (body.previous_response_id && !previous?.stored) pairing.refuse(unknownReference(body.previous_response_id));
   const seen = new Set<string>();
@@ -55,12 +58,12 @@ export function readResponsesHistory(body: Loose): Pairing {
   );
   for (const given of objectsIn(body.input)) {
     const id = stringOf(given.id);
-    const held = items.get(id);
+    const held = store.items.get(id);
     const isReference = given.type === 'item_reference' || (id !== '' && !given.type && !given.role);
     if (id) {
       const needsStore = isReference || (given.type === 'reasoning' && !given.encrypted_content);
       if (needsStore && held && !held.response.stored) pairing.refuse(unknownReference(id, 404));
-      if (seen.has(id) || (held && body.previous_response_id && isAncestor(held.response, previous)))
+      if (seen.has(id) || (held && body.previous_response_id && isAncestor(held.response, previous, store)))
         pairing.refuse(duplicate(id));
       seen.add(id);
       if (held?.reasoningId && !seen.has(held.reasoningId)) {

@@ -1,7 +1,8 @@
+import { OVERLOADED } from '../scenario/faults/request-faults.js';
 import { objectsIn, stringOf, type Loose } from '../json.js';
-import { allowsStrict, argumentEvents, CREATED, KEEP_ALIVE, named, OVERLOADED, textEvents } from './common.js';
-import { OPENAI_FAULTS, openAiChoice, openAiFailure, openAiFormat } from './openai-shared.js';
-import { holdResponse, readResponsesHistory } from './responses-history.js';
+import { allowsStrict, argumentEvents, CREATED, KEEP_ALIVE, named, textEvents } from './common.js';
+import { OPENAI_FEATURES, openAiChoice, openAiFailure, openAiFormat } from './openai-shared.js';
+import { holdResponse, readResponsesHistory, Store } from './responses-history.js';
 import type { ModelReply, ModelRequest, StreamEvent, ToolSpec, Wire } from './wire.js';
 
 const REASONING_MODELS = /(?:^|\/)(?:o\d|gpt-[5-9])/;
@@ -82,81 +83,87 @@ const unfinished = (response: Loose): Loose => ({
   usage: null,
 });
 
-export const responses: Wire = {
-  name: 'OpenAI Responses',
-  matches: (path, body) =>
-    path.endsWith('/responses') && (!body || 'model' in body || 'input' in body || 'prompt' in body),
+export function responsesWire(): Wire {
+  const store = new Store();
+  return {
+    name: 'OpenAI Responses',
+    matches: (path, body) =>
+      path.endsWith('/responses') && (!body || 'model' in body || 'input' in body || 'prompt' in body),
 
-  read(_path, body) {
-    const { results, refusal } = readResponsesHistory(body);
-    const input = objectsIn(body.input);
-    const added = input.filter((item) => item.type === 'additional_tools').flatMap((item) => toolsIn(item.tools));
-    return {
-      model: stringOf(body.model),
-      stream: body.stream === true,
-      tools: [...toolsIn(body.tools), ...added],
-      choice: openAiChoice(body.tool_choice),
-      parallel: body.parallel_tool_calls !== false,
-      format: openAiFormat(body.text?.format),
-      results,
-      historyLength: input.length || 1,
-      opening: [body.instructions, input.length > 0 ? input.slice(0, 2) : body.input],
-      refusal,
-      body,
-    };
-  },
+    read(_path, body) {
+      const { results, refusal } = readResponsesHistory(body, store);
+      const input = objectsIn(body.input);
+      const added = input.filter((item) => item.type === 'additional_tools').flatMap((item) => toolsIn(item.tools));
+      return {
+        model: stringOf(body.model),
+        stream: body.stream === true,
+        tools: [...toolsIn(body.tools), ...added],
+        choice: openAiChoice(body.tool_choice),
+        parallel: body.parallel_tool_calls !== false,
+        format: openAiFormat(body.text?.format),
+        results,
+        historyLength: input.length || 1,
+        opening: [body.instructions, input.length > 0 ? input.slice(0, 2) : body.input],
+        refusal,
+        body,
+      };
+    },
 
-  sends: () => OPENAI_FAULTS,
-  callId: (serial) => `call_${serial}`,
-  whole: responseOf,
+    sends: () => OPENAI_FEATURES,
+    callId: (serial) => `call_${serial}`,
+    whole: responseOf,
 
-  events(reply, request) {
-    const response = responseOf(reply, request);
-    let sequence_number = 0;
-    const event = (name: string, fields: Loose): string => {
-      const type = `response.${name}`;
-      return named(type, { type, sequence_number: sequence_number++, ...fields });
-    };
-    const events: StreamEvent[] = ['created', 'in_progress'].map((name) => ({
-      wire: event(name, { response: unfinished(response) }),
-    }));
-    if (reply.styles.includes('keep-alive')) events.push(KEEP_ALIVE);
-    let callCount = 0;
-    for (const [output_index, item] of (response.output as Loose[]).entries()) {
-      const place = { item_id: item.id, output_index };
-      const added = (fields: Loose): string =>
-        event('output_item.added', { output_index, item: { ...item, ...fields } });
-      if (item.type === 'message') {
-        const [part] = item.content;
-        const inPart = { ...place, content_index: 0 };
-        const field = part.type === 'refusal' ? 'refusal' : 'text';
-        events.push(
-          { wire: added({ status: 'in_progress', content: [] }) },
-          { wire: event('content_part.added', { ...inPart, part: { ...part, [field]: '' } }) },
-          ...textEvents(reply, (delta) => event(`${part.type}.delta`, { ...inPart, delta })),
-          { wire: event(`${part.type}.done`, { ...inPart, [field]: reply.text }) },
-          { wire: event('content_part.done', { ...inPart, part }) },
-        );
-      } else if (item.type === 'function_call') {
-        events.push(
-          { wire: added({ status: 'in_progress', arguments: '' }), begun: callCount + 1 },
-          ...argumentEvents(reply, callCount++, (delta) => event('function_call_arguments.delta', { ...place, delta })),
-          { wire: event('function_call_arguments.done', { ...place, name: item.name, arguments: item.arguments }) },
-        );
-      } else events.push({ wire: added({}) });
-      events.push({ wire: event('output_item.done', { output_index, item }) });
-    }
-    return [...events, { wire: event(response.status, { response }), finishes: true }];
-  },
+    events(reply, request) {
+      const response = responseOf(reply, request);
+      let sequence_number = 0;
+      const event = (name: string, fields: Loose): string => {
+        const type = `response.${name}`;
+        return named(type, { type, sequence_number: sequence_number++, ...fields });
+      };
+      const events: StreamEvent[] = ['created', 'in_progress'].map((name) => ({
+        wire: event(name, { response: unfinished(response) }),
+      }));
+      if (reply.styles.includes('keep-alive')) events.push(KEEP_ALIVE);
+      let callCount = 0;
+      for (const [output_index, item] of (response.output as Loose[]).entries()) {
+        const place = { item_id: item.id, output_index };
+        const added = (fields: Loose): string =>
+          event('output_item.added', { output_index, item: { ...item, ...fields } });
+        if (item.type === 'message') {
+          const [part] = item.content;
+          const inPart = { ...place, content_index: 0 };
+          const field = part.type === 'refusal' ? 'refusal' : 'text';
+          events.push(
+            { wire: added({ status: 'in_progress', content: [] }) },
+            { wire: event('content_part.added', { ...inPart, part: { ...part, [field]: '' } }) },
+            ...textEvents(reply, (delta) => event(`${part.type}.delta`, { ...inPart, delta })),
+            { wire: event(`${part.type}.done`, { ...inPart, [field]: reply.text }) },
+            { wire: event('content_part.done', { ...inPart, part }) },
+          );
+        } else if (item.type === 'function_call') {
+          events.push(
+            { wire: added({ status: 'in_progress', arguments: '' }), begun: callCount + 1 },
+            ...argumentEvents(reply, callCount++, (delta) =>
+              event('function_call_arguments.delta', { ...place, delta }),
+            ),
+            { wire: event('function_call_arguments.done', { ...place, name: item.name, arguments: item.arguments }) },
+          );
+        } else events.push({ wire: added({}) });
+        events.push({ wire: event('output_item.done', { output_index, item }) });
+      }
+      return [...events, { wire: event(response.status, { response }), finishes: true }];
+    },
 
-  failure: openAiFailure,
+    failure: openAiFailure,
 
-  errorEvent(variant, reply, request) {
-    const error = { type: 'server_error', code: 'server_is_overloaded', message: OVERLOADED, param: null };
-    const response = { ...unfinished(responseOf(reply, request)), status: 'failed', error };
-    const payload = variant % 2 ? { type: 'response.failed', response } : { type: 'error', error };
-    return named(payload.type, { ...payload, sequence_number: 1000 });
-  },
+    errorEvent(variant, reply, request) {
+      const error = { type: 'server_error', code: 'server_is_overloaded', message: OVERLOADED, param: null };
+      const response = { ...unfinished(responseOf(reply, request)), status: 'failed', error };
+      const payload = variant % 2 ? { type: 'response.failed', response } : { type: 'error', error };
+      return named(payload.type, { ...payload, sequence_number: 1000 });
+    },
 
-  remember: (reply, request, complete) => holdResponse(reply, outputOf(reply, request), request.body, complete),
-};
+    remember: (reply, request, complete) =>
+      holdResponse(store, reply, outputOf(reply, request), request.body, complete),
+  };
+}

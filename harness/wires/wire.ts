@@ -1,6 +1,10 @@
 import type { Loose } from '../json.js';
 import type { Style } from '../scenario/scenario.js';
-import type { Finish, Refusal } from '../trace/trace.js';
+import type { Quirk } from '../scenario/faults/reply-faults.js';
+import type { ProviderError } from '../scenario/faults/request-faults.js';
+import type { Feature, Finish } from '../scenario/faults/spec.js';
+import type { ResultEntry } from '../trace/history.js';
+import type { Refusal } from '../trace/trace.js';
 
 export interface ToolSpec {
   readonly name: string;
@@ -9,15 +13,6 @@ export interface ToolSpec {
   readonly strict?: boolean;
   /** Responses groups tools under a namespace, which their calls repeat. */
   readonly namespace?: string;
-}
-
-/** A tool result in a request's history. */
-export interface ResultEntry {
-  readonly id?: string;
-  readonly name?: string;
-  /** The arguments of the call that it answers, as the history has them. */
-  readonly callArgs?: unknown;
-  readonly value: unknown;
 }
 
 export interface ToolChoice {
@@ -56,7 +51,8 @@ export interface ModelReply {
   readonly text?: string;
   readonly calls: readonly ReplyCall[];
   readonly finish: Finish;
-  readonly faultKind?: string;
+  readonly quirk?: Quirk;
+  /** Picks among the forms that a provider has for a reply with nothing in it. */
   readonly variant: number;
   readonly styles: readonly Style[];
 }
@@ -71,9 +67,6 @@ export interface StreamEvent {
   readonly whole?: number;
   readonly finishes?: boolean;
 }
-
-export type HttpFailure =
-  'rate-limit' | 'quota' | 'server-error' | 'overloaded' | 'auth' | 'context-overflow' | 'refused';
 
 export interface HttpReply {
   readonly status: number;
@@ -92,12 +85,14 @@ export interface Wire {
   /** `body` is absent when only the path is known yet. */
   matches(path: string, body?: Loose): boolean;
   read(path: string, body: Loose): ModelRequest;
-  /** Of the faults that only some providers send, those that this request can get. */
-  sends(request: ModelRequest): readonly string[];
+  /** Of the things that only some providers send, those that this request can get. */
+  sends(request: ModelRequest): readonly Feature[];
   callId(serial: string, request: ModelRequest): string;
   whole(reply: ModelReply, request: ModelRequest): unknown;
   events(reply: ModelReply, request: ModelRequest): StreamEvent[];
-  failure(kind: HttpFailure, detail: FailureDetail): HttpReply;
+  /** Where the URL asks for a stream in another form than server-sent events. */
+  reframe?(events: StreamEvent[], query: string): { contentType: string; events: StreamEvent[] } | undefined;
+  failure(kind: ProviderError, detail: FailureDetail): HttpReply;
   errorEvent(variant: number, reply: ModelReply, request: ModelRequest): string;
   /** Keeps what a later request may refer to instead of sending it again. */
   remember?(reply: ModelReply, request: ModelRequest, complete: boolean): void;

@@ -7,7 +7,7 @@ export const noNeedlessCalls: Property = {
   enabledBy: STRICT,
   check({ runs, requests }, { usesModel, profile }) {
     const run = usesModel
-      ? runs.find(({ call, siteKind, standsBy }) => !call.request && !standsBy && siteKind !== 'http')
+      ? runs.find(({ call, siteKind, isFallback }) => !call.request && !isFallback && siteKind !== 'http')
       : undefined;
     if (!run) return heldIf(requests.length > 0 && profile?.tools.some(({ sites }) => sites.length > 0));
     return violated({

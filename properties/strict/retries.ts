@@ -1,5 +1,4 @@
-import { specOf } from '../../harness/scenario/faults/index.js';
-import type { Fault } from '../../harness/scenario/scenario.js';
+import { specOf, type Fault } from '../../harness/scenario/faults/index.js';
 import { nameOf, toolRetries } from '../../harness/trace/queries.js';
 import type { RequestRecord, ToolRun, Trace } from '../../harness/trace/trace.js';
 import { heldIf, violated, type Property } from '../../harness/trace/verdict.js';
@@ -17,16 +16,16 @@ interface Retry {
   readonly evidence: RequestRecord | ToolRun;
 }
 
-/** Each try that repeats a failed one: at the same model, or the same tool and arguments. */
+/** Each try that repeats a failed one: at the same host and model, or the same tool and arguments. */
 function retriesIn(trace: Trace): Retry[] {
   const retries: Retry[] = [];
-  // The hours skipped before a fuse cut the loop's own waits short.
+  // The hours that loopcheck skips near the runaway limit cut the loop's own waits short.
   if (trace.skippedMs > 0) return retries;
   for (const request of trace.requests) {
-    const { fault, end, model, body, ending } = request.retries ?? {};
+    const { fault, end, host, model, body, ending } = request.retries ?? {};
     // Shortening the prompt is the cure for an overflow, not a blind retry.
     const cured = fault?.kind === 'model.context-overflow' && body !== request.body;
-    if (!fault || !end || ending !== 'failed' || model !== request.model || cured) continue;
+    if (!fault || !end || ending !== 'failed' || host !== request.host || model !== request.model || cured) continue;
     retries.push({
       of: 'model',
       subject: 'The model request',
@@ -44,7 +43,7 @@ function retriesIn(trace: Trace): Retry[] {
 
 interface RetryRule extends Pick<Property, 'name' | 'summary'> {
   readonly concerns: (fault: Fault) => boolean;
-  readonly complaint: (retry: Retry) => string | false;
+  readonly complaint: (retry: Retry, trace: Trace) => string | false;
   readonly fix: string;
 }
 
@@ -55,7 +54,7 @@ function retryProperty({ name, summary, concerns, complaint, fix }: RetryRule): 
     enabledBy: STRICT,
     check(trace) {
       for (const retry of retriesIn(trace)) {
-        const text = concerns(retry.fault) && complaint(retry);
+        const text = concerns(retry.fault) && complaint(retry, trace);
         if (text)
           return violated({
             kind: retry.of,
@@ -82,7 +81,9 @@ export const backsOff = retryProperty({
   name: 'backs-off',
   summary: 'A transient failure is not retried at once.',
   concerns: ({ kind }) => specOf(kind).nature === 'transient',
-  complaint: ({ waitedMs, fault }) => waitedMs < LEAST_BACK_OFF_MS && `with no wait after ${fault.kind}`,
+  // With full jitter, some seed gives a wait of next to nothing.
+  complaint: ({ waitedMs, fault }, { drawnSeed }) =>
+    waitedMs < (drawnSeed ? 1 : LEAST_BACK_OFF_MS) && `with no wait after ${fault.kind}`,
   fix: 'Wait before each retry, and longer each time.',
 });
 

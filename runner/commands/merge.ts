@@ -1,7 +1,10 @@
+import { resolve } from 'node:path';
 import { PROPERTIES } from '../../properties/index.js';
 import { mergeReports } from '../../reports/merge.js';
 import { colorsFor, terminalReport } from '../../reports/terminal.js';
+import { idleOwnProperties, sortGaps } from '../findings.js';
 import type { Settings } from '../loop-file/definition.js';
+import { acceptedFor } from '../stored/baseline.js';
 import { REPORT } from '../stored/report-schema.js';
 import { saveFailure, unsavedNote } from '../stored/saved-failures.js';
 import { readStored } from '../stored/stored.js';
@@ -11,7 +14,8 @@ export async function merge(
   paths: readonly string[],
   settings: Pick<Settings, 'json' | 'junit' | 'html'>,
 ): Promise<number> {
-  const { loops } = mergeReports(await Promise.all(paths.map((path) => readStored(path, REPORT))));
+  const reports = await Promise.all(paths.map((path) => readStored(path, REPORT)));
+  const { loops } = mergeReports(reports);
   const checked = [];
   for (const loop of loops) {
     const strict =
@@ -24,8 +28,20 @@ export async function merge(
         savedAs: await saveFailure(process.cwd(), loop.file, failure, { strict }),
       })),
     );
+    const isSharded = reports.some((report) => report.loops.some(({ file, shard }) => file === loop.file && shard));
+    const idle = isSharded && !loop.noVerdict ? idleOwnProperties(loop.coverage) : [];
+    const sorted = sortGaps(
+      idle,
+      idle.length > 0 ? await acceptedFor(resolve(loop.file), process.cwd(), undefined) : [],
+    );
     checked.push({
-      result: { ...loop, failures, notes: [...new Set([...loop.notes, ...unsavedNote(failures)])] },
+      result: {
+        ...loop,
+        failures,
+        gaps: [...loop.gaps, ...sorted.gaps],
+        acceptedGaps: [...loop.acceptedGaps, ...sorted.acceptedGaps],
+        notes: [...new Set([...loop.notes, ...unsavedNote(failures)])],
+      },
       settings,
     });
   }

@@ -1,6 +1,6 @@
 import { NoVerdictError } from '../../harness/no-verdict.js';
-import { FAILURE_CLASSES } from '../../harness/scenario/faults/index.js';
-import type { Fault, Scenario } from '../../harness/scenario/scenario.js';
+import { FAILURE_CLASSES } from '../../harness/scenario/faults/tool-failures.js';
+import type { ToolFault } from '../../harness/scenario/faults/tool-faults.js';
 import { observedPolicy } from '../../reports/observed-policy.js';
 import { withLoop } from '../loop-file/open.js';
 import { startLoop } from '../workers/start.js';
@@ -9,17 +9,14 @@ import { startLoop } from '../workers/start.js';
 const FAILURES = 30;
 
 export function policy(file: string): Promise<number> {
-  return withLoop(startLoop(file), {}, async ({ pool, probed: { profile } }) => {
-    const tool = profile.tools.find(({ sites, via }) => sites.length > 0 && via.length === 0)?.name;
-    if (tool === undefined && profile.directSites.length === 0)
+  return withLoop(startLoop(file), {}, async ({ pool, probed: { targets } }) => {
+    const [target] = targets;
+    if (!target)
       throw new NoVerdictError('No tool of this loop can be faulted. Pass one through `tools`, or name it in `reach`.');
-    const meeting = (fault: Fault): Scenario => {
-      const faults = [{ ...fault, times: FAILURES }];
-      return tool === undefined ? { turns: [], direct: [{ faults }] } : { turns: [{ calls: [{ tool, faults }] }] };
-    };
-    const faults = [
+    const meeting = (fault: ToolFault) => target.meeting([{ ...fault, times: FAILURES }]);
+    const faults: ToolFault[] = [
       { kind: 'tool.rate-limit', retryAfterMs: 7000 },
-      ...FAILURE_CLASSES.map((failure) => ({ kind: `tool.${failure === 'unknown' ? 'error' : failure}` })),
+      ...FAILURE_CLASSES.map((failure) => ({ kind: `tool.${failure === 'unknown' ? 'error' : failure}` as const })),
     ];
     const [told, ...plain] = (await pool.run(faults.map(meeting), { patient: true, detailed: true })).map(
       ({ detail }) => detail?.sketch.handling,

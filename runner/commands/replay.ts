@@ -18,12 +18,13 @@ export async function replay(path: string, { inspect }: { inspect?: boolean }): 
     console.log(
       'Attach a debugger (chrome://inspect, or "Attach to Node Process" in VS Code). It pauses once your code has loaded: set breakpoints, then resume.',
     );
-  const { failures, timeline } = await runScenario(
-    file,
-    saved.scenario,
-    { cwd, strict: saved.strict, skip: saved.skip },
-    inspect,
-  );
+  const { failures, timeline } = await runScenario(file, saved.scenario, {
+    cwd,
+    strict: saved.strict,
+    skip: saved.skip,
+    foundAs: saved.property,
+    debugging: inspect,
+  });
   const colors = colorsFor(process.stdout);
   if (failures.length > 0) console.log(describeFailures(failures, colors));
   else

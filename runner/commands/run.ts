@@ -57,19 +57,19 @@ export async function accept(
 ): Promise<number> {
   const isNew = flags.baseline !== undefined && !existsSync(flags.baseline);
   const checked = await checkAll(files, isNew ? { ...flags, baseline: undefined } : flags, interruption());
-  const failures = checked.reduce((sum, { result }) => sum + result.failures.length, 0);
+  const hasFindings = checked.some(({ result }) => result.failures.length + result.gaps.length > 0);
   const unfinished = checked.find(({ result }) => result.noVerdict)?.result.file;
   if (unfinished)
     throw new NoVerdictError(
       `Nothing was accepted, because the search of ${unfinished} did not finish. Fix the error above and run accept again.`,
     );
-  if (failures > 0 && !reason?.trim())
-    throw new NoVerdictError('The baseline is unchanged. Say why these failures are accepted: --reason "tracked in …"');
+  if (hasFindings && !reason?.trim())
+    throw new NoVerdictError('The baseline is unchanged. Say why these are accepted: --reason "tracked in …"');
   for (const { result, settings } of checked) {
     const path = flags.baseline ?? settings.baseline ?? DEFAULT_BASELINE;
     await updateBaseline(resolve(path), process.cwd(), result, reason ?? '');
     console.log(
-      `\n${path}: accepted ${count(result.failures.length, 'failure')}, dropped ${result.mended.length} mended. Commit it.`,
+      `\n${path}: accepted ${count(result.failures.length, 'failure')}${result.gaps.length > 0 ? ` and ${count(result.gaps.length, 'gap')}` : ''}, dropped ${result.mended.length} mended. Commit it.`,
     );
   }
   return 0;

@@ -4,7 +4,8 @@ import type { Scenario } from '../../harness/scenario/scenario.js';
 import type { Limits, Policy } from '../../harness/trace/contract.js';
 import type { Outcome, Status, Trace } from '../../harness/trace/trace.js';
 import type { Allow } from '../../harness/hosts/node/guard/rules.js';
-import type { AnswerRequest, ToolFailure } from '../../harness/hosts/node/loop.js';
+import type { ToolFailure } from '../../harness/hosts/node/loop.js';
+import type { AnswerRequest } from '../../harness/simulator/protocol.js';
 import type { ModelInput, ModelOutput } from '../../harness/hosts/node/transports/neutral-model.js';
 import type { AnyFunction } from '../../harness/hosts/node/real.js';
 
@@ -22,6 +23,8 @@ export interface Settings {
   readonly shard?: string;
   /** Fault kinds to leave out. `*` is a wildcard. */
   readonly skipFault?: readonly string[];
+  /** Tools to leave unfaulted, which then make no gap. `*` is a wildcard. */
+  readonly skipTool?: readonly string[];
   /** Properties to leave out. */
   readonly skip?: readonly string[];
   readonly strict?: boolean;

@@ -5,14 +5,16 @@ import { NoVerdictError, StoppedError } from '../../harness/no-verdict.js';
 import type { LocatedBlock } from '../../harness/search/judged.js';
 import { probe, type Probed } from '../../harness/search/probe/probe.js';
 import { collectSecrets } from '../../harness/secrets/sources.js';
-import type { Contract } from '../../harness/trace/contract.js';
+import { skipsTool, type Contract } from '../../harness/trace/contract.js';
 import type { ReachTarget } from '../../harness/hosts/node/loader/instrument.js';
 import { PROPERTIES } from '../../properties/index.js';
+import { inPlay } from '../../properties/verdicts.js';
 import type { Settings } from './definition.js';
 import { Pool } from '../workers/pool.js';
 import type { Progress } from '../progress.js';
 import { durationMs, loopSchema, parseWith, type LoopShape } from './schemas.js';
 import { shownPath, type Started } from '../workers/start.js';
+import { faultSkipper, knownFaults } from './skipped-faults.js';
 import { suggest } from './suggest.js';
 import { TimeLimit } from '../time-limit.js';
 import { WorkerProcess } from '../workers/worker-process.js';
@@ -30,6 +32,7 @@ export interface OpenLoop {
   readonly probed: Probed;
   /** The names of the properties in play. */
   readonly properties: readonly string[];
+  readonly skipsFault: (kind: string) => boolean;
   readonly blockedAtLoad: readonly LocatedBlock[];
 }
 
@@ -99,8 +102,7 @@ function propertiesInPlay(shape: LoopShape, contract: Contract, skip: readonly s
     throw new NoVerdictError(
       `There is no property "${unknown}" to skip. ${suggest(unknown, known, '`loopcheck list` names them.')}`,
     );
-  const enabled = PROPERTIES.filter(({ enabledBy }) => enabledBy?.test(contract) ?? true).map(({ name }) => name);
-  return [...enabled, ...own].filter((name) => !skip.includes(name));
+  return [...inPlay(PROPERTIES, contract).map(({ name }) => name), ...own].filter((name) => !skip.includes(name));
 }
 
 /** A name that matches no tool would leave a real body running, or a promise unchecked. */
@@ -126,7 +128,7 @@ function checkToolNames(
 function outOfTime({ stoppedAtStep }: Pool): NoVerdictError {
   const where = stoppedAtStep > 1 ? `, in a run that had taken ${stoppedAtStep} steps without ending` : '';
   return new NoVerdictError(
-    `The time ran out before the search began, while loopcheck was trying the loop without faults${where}. Check that the loop has a step cap, give slow tools a \`standIn\`, or raise --time.`,
+    `The time ran out before the search began, while loopcheck was learning what the loop does${where}. Check that the loop has a step cap, give slow tools a \`standIn\`, or raise --time.`,
   );
 }
 
@@ -162,25 +164,50 @@ export async function withLoop<T>(
       usesModel: shape.model !== false,
       cancellable: shape.cancellable === true,
       strict: settings.strict === true,
+      gateway: shape.gateway === true,
+      skipTool: settings.skipTool ?? [],
       policy: shape.policy,
       effects,
+      routers: [],
     };
     const { skip = [] } = settings;
     pool = new Pool(boot, worker, { contract, skip });
     const properties = propertiesInPlay(shape, contract, skip);
     const toolKeys = (['tools', 'reach'] as const).filter((key) => Object.keys(shape[key] ?? {}).length > 0);
+    const skipsFault = faultSkipper(settings.skipFault ?? [], knownFaults(shape));
+    const expectations = {
+      usesModel: contract.usesModel,
+      toolKeys,
+      skipsFault,
+      skipsTool: (name: string) => skipsTool(contract, name),
+    };
     const closeIfOver = (): unknown => timeLimit.isOver && pool?.close();
-    const probed = await timeLimit.watch(probe(pool, { usesModel: contract.usesModel, toolKeys }), () => {
+    const probed = await timeLimit.watch(probe(pool, expectations), () => {
       report('probing');
       if (timeLimit.interrupted) void pool?.close();
       else if (timeLimit.shrinkingIsOver) pool?.stopJobs();
       closeIfOver();
     });
     if (probed.healthy) checkToolNames(shape, probed, boot.reach, effects);
-    pool.setup = { contract: { ...contract, profile: probed.profile }, skip, healthy: probed.healthy };
+    pool.setup = {
+      contract: { ...contract, profile: probed.profile, routers: probed.routers },
+      skip,
+      healthy: probed.healthy,
+    };
     pool.stateNote = probed.stateNote;
     pool.stateful ||= probed.stateNote !== undefined;
-    const loop = { file, boot, shape, settings, pool, timeLimit, probed, properties, blockedAtLoad: blocked };
+    const loop = {
+      file,
+      boot,
+      shape,
+      settings,
+      pool,
+      timeLimit,
+      probed,
+      properties,
+      skipsFault,
+      blockedAtLoad: blocked,
+    };
     return await timeLimit.watch(use(loop), closeIfOver);
   } catch (error) {
     if (timeLimit.interrupted) throw new StoppedError();

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { NoVerdictError } from '../../harness/no-verdict.js';
-import { FAILURE_CLASSES, FAULTS, specOf, type Slot } from '../../harness/scenario/faults/index.js';
+import { FAULTS, specOf, type FaultsBySlot, type Slot } from '../../harness/scenario/faults/index.js';
+import { FAILURE_CLASSES } from '../../harness/scenario/faults/tool-failures.js';
 import { ABORT_POINTS, STYLES, type Scenario } from '../../harness/scenario/scenario.js';
 import { STATUSES } from '../../harness/trace/trace.js';
 import { suggest } from './suggest.js';
@@ -28,14 +29,14 @@ const waitMs = z
   .min(0)
   .max(DAY_MS / 2);
 
-function faultIn(slot: Slot) {
+function faultIn<S extends Slot>(slot: S) {
   const known = Object.keys(FAULTS).filter((kind) => specOf(kind).slot === slot);
   const isCustom = (kind: string): boolean => /^(?:tool|model)\./.test(kind) && specOf(kind).slot === slot;
   const kind = z.string().refine((given) => known.includes(given) || isCustom(given), {
     error: ({ input }) => `is no ${slot} fault. ${suggest(String(input), known)}`,
   });
   return strict({
-    kind,
+    kind: kind as z.ZodType<FaultsBySlot[S]['kind']>,
     times: whole(1).optional(),
     variant: whole(0).optional(),
     delayMs: waitMs.optional(),
@@ -45,7 +46,10 @@ function faultIn(slot: Slot) {
 }
 
 const list = <Item extends z.ZodType>(item: Item) => z.array(item).max(MAX_LIST);
-const schedule = (slot: Slot) => ({ faults: list(faultIn(slot)).optional(), forever: z.boolean().optional() });
+const schedule = <S extends Slot>(slot: S) => ({
+  faults: list(faultIn(slot)).optional(),
+  forever: z.boolean().optional(),
+});
 
 const call = strict({
   tool: z.union([whole(0), z.string()], { error: "must be a tool's name or position" }),
@@ -65,13 +69,19 @@ const turn = strict({
   ...schedule('request'),
 });
 const script = { turns: list(turn).default([]), endless: z.boolean().optional() };
-const scenarioShape = {
-  name: z.string().optional(),
+const runShape = {
   ...script,
   side: strict(script).optional(),
   direct: list(strict(schedule('tool'))).optional(),
   abort: strict({ during: z.enum(ABORT_POINTS), skip: whole(0).optional() }).optional(),
   followUp: z.boolean().optional(),
+  seed: whole(0).optional(),
+  startsAt: z.iso.datetime({ local: true, error: 'must be a local time, such as "2027-01-09T21:00"' }).optional(),
+};
+const scenarioShape = {
+  name: z.string().optional(),
+  ...runShape,
+  earlier: list(strict({ ...runShape, times: whole(1).max(MAX_LIST).optional() })).optional(),
 };
 
 export const scenarioSchema: z.ZodType<Scenario> = strict(scenarioShape);
@@ -90,6 +100,7 @@ const settingsShape = {
       error: 'must be a part of a whole, such as 2/4',
     }),
   skipFault: names,
+  skipTool: names,
   skip: names,
   strict: z.boolean(),
   baseline: z.string().min(1),

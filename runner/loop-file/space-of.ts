@@ -1,38 +1,20 @@
-import { NoVerdictError } from '../../harness/no-verdict.js';
-import { FAULTS } from '../../harness/scenario/faults/index.js';
-import { spaceFor, type Space } from '../../harness/search/space.js';
-import { wildcard } from '../../harness/wildcard.js';
+import { faultKinds, type Scenario } from '../../harness/scenario/scenario.js';
+import type { Space } from '../../harness/scenario/space.js';
+import { spaceFor } from '../../harness/search/space.js';
 import type { OpenLoop } from './open.js';
-import { suggest } from './suggest.js';
 
-function faultSkipper(globs: readonly string[], known: readonly string[]): (kind: string) => boolean {
-  const patterns = globs.map((glob) => {
-    const pattern = wildcard(glob);
-    if (known.some((kind) => pattern.test(kind))) return pattern;
-    throw new NoVerdictError(
-      `No fault matches "${glob}". ${suggest(glob, [...known, ...known.map((kind) => kind.replace(/\..*/, '.*'))], '`loopcheck list` names them.')}`,
-    );
+/** The scenarios that this loop is to meet. */
+export function spaceOf({ shape, boot, pool, probed, skipsFault }: OpenLoop): Space {
+  return spaceFor(pool.setup.contract, probed.profile, {
+    conversation: shape.conversation === true,
+    // A `reach` entry may be an object of several tools.
+    wrapped: Object.keys(shape.tools ?? {}).length + 2 * boot.reach.length + (shape.handlers?.length ?? 0),
+    customFaults: Object.keys(shape.faults ?? {}),
+    skips: skipsFault,
   });
-  return (kind) => patterns.some((pattern) => pattern.test(kind));
 }
 
-/** The scenarios that this loop is to meet, every fault kind that it could name, and those that it skips. */
-export function spaceOf({ shape, settings, boot, pool, probed }: OpenLoop): {
-  space: Space;
-  known: string[];
-  skips: (kind: string) => boolean;
-} {
-  const customFaults = Object.keys(shape.faults ?? {});
-  const known = [...Object.keys(FAULTS), ...customFaults];
-  const skips = faultSkipper(settings.skipFault ?? [], known);
-  // A `reach` entry may be an object of several tools.
-  const wrapped = Object.keys(shape.tools ?? {}).length + 2 * boot.reach.length + (shape.handlers?.length ?? 0);
-  const wishes = {
-    gateway: shape.gateway === true,
-    conversation: shape.conversation === true,
-    wrapped,
-    customFaults,
-    skips,
-  };
-  return { space: spaceFor(pool.setup.contract, probed.profile, wishes), known, skips };
+/** A stored scenario must not bring back a fault that the loop file has since switched off. */
+export function fits(scenario: Scenario, { kinds, conversation }: Space): boolean {
+  return faultKinds(scenario).every((kind) => kinds.includes(kind)) && (conversation || !scenario.followUp);
 }

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import type { LoopResult } from '../../harness/search/results.js';
+import { signatureOfGap } from '../../harness/trace/gap.js';
 import { scenarioSchema } from '../loop-file/schemas.js';
 import { shownPath } from '../workers/start.js';
 import { FORMAT_VERSION, readStored, writeJson, type StoredKind } from './stored.js';
@@ -35,11 +36,11 @@ export async function acceptedFor(loopFile: string, cwd: string, named: string |
   return accepted.filter((entry) => resolve(dirname(path), entry.loopFile) === loopFile);
 }
 
-/** Adds the loop's failures and drops what is mended. Other entries, and their reasons, stay as they are. */
+/** Adds the loop's failures and gaps, and drops what is mended. Other entries, and their reasons, stay as they are. */
 export async function updateBaseline(
   path: string,
   cwd: string,
-  { file, failures, mended }: LoopResult,
+  { file, failures, gaps, mended }: LoopResult,
   reason: string,
 ): Promise<void> {
   const baseline = existsSync(path) ? await readStored(path, BASELINE) : { version: FORMAT_VERSION, accepted: [] };
@@ -50,6 +51,7 @@ export async function updateBaseline(
     accepted: [
       ...kept,
       ...failures.map(({ signature, message, scenario }) => ({ loopFile, signature, reason, message, scenario })),
+      ...gaps.map((gap) => ({ loopFile, signature: signatureOfGap(gap), reason, message: gap.message })),
     ],
   });
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Report } from '../../harness/search/results.js';
+import { GAP_KINDS } from '../../harness/trace/gap.js';
 import { scenarioSchema } from '../loop-file/schemas.js';
 import { FORMAT_VERSION, type StoredKind } from './stored.js';
 
@@ -45,6 +46,12 @@ const failure = object({
   reason: string().optional(),
 });
 
+const gap = object({
+  kind: z.enum(GAP_KINDS),
+  subject: string().describe('The tool, limit or signature that it is about.'),
+  message: string(),
+});
+
 const loop = object({
   file: string(),
   seed: number(),
@@ -56,6 +63,8 @@ const loop = object({
   searchMs: number().describe('Leaves out start-up and shrinking.'),
   failures: array(failure),
   accepted: array(failure),
+  gaps: array(gap).default([]).describe('What was left unchecked. With no failure and a gap, the exit code is 2.'),
+  acceptedGaps: array(gap.extend({ reason: string() })).default([]),
   mended: strings,
   limits: measures.partial(),
   largest: measures,

@@ -4,8 +4,7 @@ import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
 import type { Scenario } from '../../harness/scenario/scenario.js';
-import type { Confirmed } from '../../harness/search/confirm.js';
-import type { Failure } from '../../harness/search/results.js';
+import type { Failure, Finding } from '../../harness/search/results.js';
 import { count } from '../../harness/trace/words.js';
 import type { Settings } from '../loop-file/definition.js';
 import { scenarioSchema } from '../loop-file/schemas.js';
@@ -44,7 +43,7 @@ const prefixFor = (loopFile: string): string =>
 export async function saveFailure(
   cwd: string,
   loopFile: string,
-  { property, signature, message, scenario }: Confirmed,
+  { property, signature, message, scenario }: Finding,
   { strict, skip }: Settings,
 ): Promise<string> {
   const savedAs = `${FAILURES_FOLDER}/${prefixFor(loopFile)}${slug(property)}.${digest(signature, 6)}.json`;

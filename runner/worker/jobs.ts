@@ -1,25 +1,29 @@
-import { StoppedError } from '../../harness/no-verdict.js';
-import type { Scenario } from '../../harness/scenario/scenario.js';
-import { judge, outlineOf } from './judge.js';
-import type { Judged, Mode } from '../../harness/search/judged.js';
-import { firstDifference } from '../../harness/search/probe/probe.js';
-import { STACK_DEPTH } from '../../harness/hosts/node/frames.js';
-import { outcomeOf } from '../../harness/trace/queries.js';
-import type { Property } from '../../harness/trace/verdict.js';
 import { liveStage } from '../../harness/hosts/node/context.js';
 import { wrapTools } from '../../harness/hosts/node/loader/loader.js';
 import type { Loop } from '../../harness/hosts/node/loop.js';
 import type { Observation, Observer } from '../../harness/hosts/node/observe.js';
-import { play } from '../../harness/hosts/node/play.js';
+import { play, sceneFor, type Played, type PlayOptions } from '../../harness/hosts/node/play.js';
 import { Stage } from '../../harness/hosts/node/stage.js';
+import { StoppedError } from '../../harness/no-verdict.js';
+import type { Scenario } from '../../harness/scenario/scenario.js';
+import type { Judged, Mode } from '../../harness/search/judged.js';
+import { firstDifference, outlineOf, statusOf } from '../../harness/search/probe/sketch.js';
+import type { Trace } from '../../harness/trace/trace.js';
+import type { Property } from '../../harness/trace/verdict.js';
 import { PROPERTIES } from '../../properties/index.js';
+import { inPlay } from '../../properties/verdicts.js';
 import type { LoopDefinition } from '../loop-file/definition.js';
+import { Judge } from './judge.js';
 import { beginLog, takeLog } from './log.js';
 import { expectationOf, ownProperties } from './own-properties.js';
-import type { RunJob, RunReply, Setup } from './protocol.js';
+import { HEALTH_CHECK, type RunJob, type RunReply, type Setup } from './protocol.js';
 
 /** A first request this much larger than it once was carries earlier scenarios' history. */
 const BLOAT_BYTES = 300_000;
+/** Each scenario takes a day or more, and dates are written another way after the year 9999. */
+const LAST_START_MS = Date.UTC(9000, 0);
+
+type Health = Pick<RunReply, 'spoilt' | 'changed'> & { readonly afterwards?: Judged['afterwards'] };
 
 /** Runs scenarios against the loaded loop, and watches for one that spoils the next. */
 export class Jobs {
@@ -27,79 +31,57 @@ export class Jobs {
   readonly #setup: Setup;
   readonly #tools: unknown;
   readonly #properties: readonly Property[];
+  readonly #judge = new Judge();
   #smallestOpening = Infinity;
-  #needsStacks = false;
-  #takesShortcuts = true;
-  readonly #signatures = new Set<string>();
 
   constructor(definition: LoopDefinition, setup: Setup) {
     this.#definition = definition;
     this.#setup = setup;
     this.#tools = wrapTools(definition.tools ?? {}, 'tools', 'declared');
-    const { contract, skip } = setup;
-    // The probe only looks: verdicts wait for what it learns.
-    const all = contract.profile ? [...PROPERTIES, ...ownProperties(definition)] : [];
-    this.#properties = all.filter(({ name, enabledBy }) => !skip.includes(name) && (enabledBy?.test(contract) ?? true));
+    this.#properties = inPlay([...PROPERTIES, ...ownProperties(definition)], setup.contract, setup.skip);
   }
 
-  #play(scenario: Scenario, { patient = false, detailed = false, routers }: Mode, hurrying = false): Promise<Stage[]> {
-    beginLog(detailed);
-    return play({
+  #options({ patient = false, detailed = false, probing }: Mode): PlayOptions {
+    const { contract } = this.#setup;
+    return {
       loop: this.#definition as Loop,
-      contract: this.#setup.contract,
+      contract: probing ? { ...contract, routers: probing.routers, profile: probing.profile } : contract,
       tools: this.#tools,
-      scenario,
       patient,
       detailed,
-      hurrying,
-      routers,
-    });
+      experiment: probing?.experiment,
+      observations: probing && { timers: [], standIns: [], events: [] },
+    };
   }
 
-  async #judge(scenario: Scenario, mode: Mode, withStacks: boolean, hurrying: boolean): Promise<[Stage[], Judged]> {
-    Error.stackTraceLimit = withStacks ? STACK_DEPTH : 0;
-    const stages = await this.#play(scenario, mode, hurrying);
-    Error.stackTraceLimit = STACK_DEPTH;
-    const expectation = expectationOf(this.#definition, scenario);
-    return [
-      stages,
-      judge(stages, expectation.length > 0 ? [...this.#properties, ...expectation] : this.#properties, takeLog()),
-    ];
+  async #play(scenario: Scenario, mode: Mode): Promise<Played> {
+    beginLog(false);
+    for (const { times = 1, ...run } of scenario.earlier ?? []) {
+      for (let time = 0; time < times; time++) await play(run, this.#options({ patient: mode.patient }));
+    }
+    beginLog(mode.detailed === true);
+    return play(scenario, this.#options(mode));
   }
 
-  /**
-   * Takes two shortcuts while nothing is amiss: no stack traces, and a guess at idleness. Anything new is run
-   * again without them. Undefined if a guess proves to have been wrong, now or earlier.
-   */
-  async #judgeQuickly(scenario: Scenario, mode: Mode): Promise<[Stage[], Judged] | undefined> {
-    const [stages, judged] = await this.#judge(scenario, mode, this.#needsStacks, true);
-    if (stages.some(({ haunted }) => haunted)) return undefined;
-    const isKnown = judged.breaches.every(({ signature }) => this.#signatures.has(signature));
-    if (isKnown && (this.#needsStacks || !(judged.blocked || judged.breaches.length > 0))) return [stages, judged];
-    this.#needsStacks = true;
-    const exact = await this.#judge(scenario, { ...mode, detailed: !isKnown }, true, false);
-    for (const { signature } of exact[1].breaches) this.#signatures.add(signature);
-    const properties = ({ breaches }: Judged): string => breaches.map(({ property }) => property).join();
-    return properties(exact[1]) === properties(judged) ? exact : undefined;
+  #judgePlayed(scenario: Scenario, played: Played, mode: Mode): Judged {
+    const expectation = scenario.name === undefined ? [] : expectationOf(this.#definition, scenario);
+    const properties = mode.probing
+      ? []
+      : expectation.length > 0
+        ? [...this.#properties, ...expectation]
+        : this.#properties;
+    return this.#judge.judge(scenario, played, properties, mode, takeLog());
   }
 
-  async #health(mode: Mode, careful: boolean): Promise<Omit<RunReply, 'results'>> {
-    const { healthy } = this.#setup;
-    if (!healthy) return {};
-    const trace = (
-      (
-        await this.#play(healthy.scenario, { patient: mode.patient }, this.#takesShortcuts && !mode.patient && !careful)
-      )[0] as Stage
-    ).trace();
+  async #checkHealth({ scenario, outline }: NonNullable<Setup['healthy']>, { patient }: Mode): Promise<Health> {
+    const played = await this.#play(scenario, { patient });
+    const trace = played.traces[0] as Trace;
+    const changed = firstDifference(outline, outlineOf(trace));
+    if (statusOf(trace) !== 'answered')
+      return { spoilt: 'poisoned', changed, afterwards: { scenario, judged: this.#judgePlayed(scenario, played, {}) } };
     const bytes = trace.requests[0]?.body.length ?? 0;
     this.#smallestOpening = Math.min(this.#smallestOpening, bytes);
-    const spoilt =
-      outcomeOf(trace)?.status !== 'answered'
-        ? 'poisoned'
-        : bytes > this.#smallestOpening + BLOAT_BYTES
-          ? 'bloated'
-          : undefined;
-    return { spoilt, changed: firstDifference(healthy.outline, outlineOf(trace)) };
+    return { spoilt: bytes > this.#smallestOpening + BLOAT_BYTES ? 'worn' : undefined, changed };
   }
 
   /** `announce` is told the position of each scenario before it runs. */
@@ -111,51 +93,54 @@ export class Jobs {
         announce(index);
       });
     } catch (error) {
-      if (error instanceof StoppedError) return { results, stoppedAtStep: liveStage()?.requests.steps ?? 0 };
-      throw error;
+      if (!(error instanceof StoppedError)) throw error;
+      const stoppedAtStep = liveStage()?.scene.simulator.traces()[0]?.steps ?? 0;
+      return { results, played: results.map((_, index) => index), stoppedAtStep };
     }
   }
 
-  async #runAll(job: RunJob, results: Judged[], announce: (index: number) => void): Promise<RunReply> {
-    const { scenarios, mode, careful } = job;
+  async #runAll(
+    { scenarios, mode, checksHealth }: RunJob,
+    results: Judged[],
+    announce: (index: number) => void,
+  ): Promise<RunReply> {
+    const { healthy } = this.#setup;
+    const order: number[] = [];
     let trusted = 0;
     let changed: string | undefined;
+    let isWorn = false;
     for (const [index, scenario] of scenarios.entries()) {
       announce(index);
-      // A loop with state might not do the same twice.
-      const quickly = this.#takesShortcuts && !careful && !mode.patient && !mode.detailed;
-      const played = await (quickly ? this.#judgeQuickly(scenario, mode) : this.#judge(scenario, mode, true, false));
-      if (!played) {
-        this.#takesShortcuts = false;
-        results.length = 0;
-        return this.#runAll(job, results, announce);
-      }
-      const [stages, judged] = played;
+      const played = await this.#play(scenario, mode);
+      const judged = this.#judgePlayed(scenario, played, mode);
       results.push(judged);
+      order.push(index);
+      isWorn = played.startedAtMs > LAST_START_MS;
       const leftUnfinished =
-        stages.some(({ abandoned }) => abandoned) ||
+        played.scene.stages.some(({ abandoned }) => abandoned) ||
         (judged.modelRequests + judged.measures.toolRuns === 0 && !scenario.abort);
       const endsDoubtfully =
-        index === scenarios.length - 1 && results.some(({ breaches }, at) => at >= trusted && breaches.length > 0);
-      if (!careful && !leftUnfinished && !endsDoubtfully) continue;
-      const health = await this.#health(mode, careful);
+        index === scenarios.length - 1 && results.some(({ violations }, at) => at >= trusted && violations.length > 0);
+      if (!healthy || (!checksHealth && !leftUnfinished && !endsDoubtfully)) continue;
+      const { spoilt, afterwards, ...health } = await this.#checkHealth(healthy, mode);
+      order.push(HEALTH_CHECK);
       changed ??= health.changed;
       // Any scenario since the last check may have run on spoilt state, so those are run again elsewhere.
-      if (health.spoilt) return { results: results.slice(0, trusted + 1), spoilt: health.spoilt, changed };
+      if (spoilt)
+        return {
+          results: [...results.slice(0, trusted), { ...(results[trusted] as Judged), afterwards }],
+          played: order,
+          spoilt,
+          changed,
+        };
       trusted = results.length;
     }
-    return { results, changed };
+    return { results, played: order, changed, spoilt: isWorn ? 'worn' : undefined };
   }
 
   async observe(observer: Observer, prompt: string): Promise<Observation> {
-    const stage = new Stage({
-      loop: this.#definition as Loop,
-      contract: this.#setup.contract,
-      scenario: { turns: [] },
-      patient: true,
-      detailed: false,
-    });
     await this.#definition.reset?.();
+    const stage = new Stage(sceneFor({ turns: [] }, this.#options({ patient: true })));
     return observer.watch(stage, { prompt, tools: this.#tools, session: {} });
   }
 }

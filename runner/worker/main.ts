@@ -4,12 +4,11 @@ import { NoVerdictError, StoppedError } from '../../harness/no-verdict.js';
 import { blocksOf } from './judge.js';
 import { redact } from '../../harness/secrets/mask.js';
 import { collectSecrets } from '../../harness/secrets/sources.js';
-import { contexts, liveStage, setLiveStage } from '../../harness/hosts/node/context.js';
-import { installWorld } from '../../harness/hosts/node/install.js';
+import { liveStage, runIn, setLiveStage } from '../../harness/hosts/node/context.js';
+import { installHost } from '../../harness/hosts/node/install.js';
 import { Observer, type ProviderAnswer } from '../../harness/hosts/node/observe.js';
-import { prepare } from '../../harness/hosts/node/play.js';
+import { prepare, stageAside } from '../../harness/hosts/node/play.js';
 import { realSetInterval } from '../../harness/hosts/node/real.js';
-import { Stage } from '../../harness/hosts/node/stage.js';
 import type { LoopDefinition } from '../loop-file/definition.js';
 import { Jobs } from './jobs.js';
 import { explainLoadError, importLoop, shapeOf } from './load.js';
@@ -44,7 +43,7 @@ const observer = boot.observing
 function install(): void {
   collectSecrets([boot.cwd, dirname(boot.file)]);
   if (!boot.debugging) installLog();
-  installWorld({
+  installHost({
     allow: boot.allow,
     reach: boot.reach,
     loopFolder: dirname(boot.file),
@@ -61,31 +60,16 @@ let jobs: Jobs;
 
 async function load(): Promise<Loaded> {
   install();
-  const contract = {
-    loopFolder: '',
-    limits: {},
-    endsOn: {},
-    usesModel: true,
-    cancellable: false,
-    strict: false,
-    effects: [],
-  };
-  const stage = new Stage({
-    loop: { run() {} },
-    contract,
-    scenario: { turns: [] },
-    patient: true,
-    detailed: false,
-    loading: true,
-  });
+  const stage = stageAside();
+  const blocked = (): Loaded['blocked'] => blocksOf(stage.scene, stage.scene.simulator.traces());
   const action = async (): Promise<unknown> => (definition = (await importLoop(boot)) as LoopDefinition);
   limitSpins(SPIN_LIMITS_MS.loading);
   try {
     setLiveStage(stage);
-    await (observer ? contexts.run({ stage }, action) : prepare(stage, 'Loading it', action));
-    return { shape: shapeOf(definition), blocked: blocksOf(stage) };
+    await (observer ? runIn({ stage }, action) : prepare(stage, 'Loading it', action));
+    return { shape: shapeOf(definition), blocked: blocked() };
   } catch (error) {
-    return { error: explainLoadError(error), blocked: blocksOf(stage) };
+    return { error: explainLoadError(error), blocked: blocked() };
   }
 }
 

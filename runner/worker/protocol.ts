@@ -1,7 +1,7 @@
 import type { Scenario } from '../../harness/scenario/scenario.js';
 import type { Judged, LocatedBlock, Mode } from '../../harness/search/judged.js';
 import type { Contract } from '../../harness/trace/contract.js';
-import type { Frame } from '../../harness/hosts/node/frames.js';
+import type { Frame } from '../../harness/trace/trace.js';
 import type { TimelineEntry } from '../../harness/trace/timeline.js';
 import type { Allow } from '../../harness/hosts/node/guard/rules.js';
 import type { ReachTarget } from '../../harness/hosts/node/loader/instrument.js';
@@ -14,7 +14,10 @@ export const FUNCTION = '[function]';
 export const SPIN_FILE = 'spin.json';
 
 /** How much CPU time the loop may use without yielding, before it is taken for a spin. */
-export const SPIN_LIMITS_MS = { loading: 30_000, patient: 5000, quick: 1000, hasty: 300 };
+export const SPIN_LIMITS_MS = { loading: 30_000, patient: 5000, quick: 1000, expected: 300 };
+
+/** Stands for the healthy scenario in a reply's `played`. */
+export const HEALTH_CHECK = -1;
 
 /** What the main thread and its watchdog agree on. The slots are those of their shared memory. */
 export const WATCHDOG = {
@@ -58,15 +61,17 @@ export interface RunJob {
   readonly scenarios: readonly Scenario[];
   readonly mode: Mode;
   /** Checks the worker's health after every scenario. */
-  readonly careful: boolean;
+  readonly checksHealth: boolean;
   readonly spinLimitMs: number;
 }
 
 export interface RunReply {
   /** Fewer than the scenarios if the worker is spoilt. */
   readonly results: readonly Judged[];
-  /** `poisoned`: it fails a healthy scenario. `bloated`: its history has grown too long to be quick. */
-  readonly spoilt?: 'poisoned' | 'bloated';
+  /** What it played, in order: each a position in the job, or `HEALTH_CHECK`. */
+  readonly played: readonly number[];
+  /** `poisoned`: it fails a healthy scenario. `worn`: its loop's history or its calendar has grown too long. */
+  readonly spoilt?: 'poisoned' | 'worn';
   /** Where a healthy scenario no longer goes as it first did. */
   readonly changed?: string;
   /** It was told to stop, in a run that had taken so many steps. */

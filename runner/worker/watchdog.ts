@@ -1,8 +1,10 @@
 import { Worker } from 'node:worker_threads';
-import { STACK_DEPTH, userFrame, type Frame } from '../../harness/hosts/node/frames.js';
-import { timelineOf } from '../../harness/trace/timeline.js';
+import { STACK_DEPTH, userFrame } from '../../harness/hosts/node/frames.js';
+import type { Frame } from '../../harness/trace/trace.js';
+import { timelineOf } from './timeline.js';
 import { liveStage } from '../../harness/hosts/node/context.js';
 import { realSetInterval } from '../../harness/hosts/node/real.js';
+import { renumberTokens } from '../../harness/scenario/token.js';
 import { WATCHDOG, type Spin, type WatchdogData } from './protocol.js';
 
 const { tickMs, describer, slots } = WATCHDOG;
@@ -36,12 +38,13 @@ export function startWatchdog(folder: string, parentPid: number): Watchdog {
       return frame !== undefined;
     },
     describe(microtasks: boolean): string {
-      const stage = liveStage();
+      const simulator = liveStage()?.scene.simulator;
+      const trace = simulator?.traces().at(-1);
       return JSON.stringify({
         microtasks,
         position,
         frame,
-        timeline: stage && timelineOf(stage.trace(), {}),
+        timeline: simulator && trace && renumberTokens(timelineOf(trace, {}), simulator.tokens),
       } satisfies Spin);
     },
   });

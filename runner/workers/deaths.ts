@@ -1,11 +1,12 @@
 import { resolve } from 'node:path';
 import { faultKinds, type Scenario } from '../../harness/scenario/scenario.js';
-import type { Breach, Judged } from '../../harness/search/judged.js';
+import type { Judged, SignedViolation } from '../../harness/search/judged.js';
 import { NO_MEASURES } from '../../harness/search/results.js';
 import { placeOf } from '../../harness/hosts/node/frames.js';
+import { circumstancesOf } from '../worker/timeline.js';
 import type { Death } from './worker-process.js';
 
-function breachOf({ spin, outOfMemory, how }: Death): Omit<Breach, 'signature'> {
+function violationOf({ spin, outOfMemory, how }: Death): Omit<SignedViolation, 'signature'> {
   if (spin?.microtasks) {
     const message = 'Microtask spin: promises keep resolving, so no timer or I/O ever runs.';
     return {
@@ -39,28 +40,28 @@ function breachOf({ spin, outOfMemory, how }: Death): Omit<Breach, 'signature'> 
 
 /** The verdict on a scenario that its worker did not survive. */
 export function judgeDeath(death: Death, scenario: Scenario, cwd: string, loopFolder: string): Judged {
-  const breach = breachOf(death);
+  const violation = violationOf(death);
   const { frame, timeline = [] } = death.spin ?? {};
   // Which line a sample lands on varies, and in which function; the file does not.
   const place = frame ? [placeOf({ ...frame, file: resolve(cwd, frame.file), function: '' }, loopFolder)] : [];
   const last = {
     atMs: timeline.at(-1)?.endMs ?? timeline.at(-1)?.atMs ?? 0,
     lane: 'caller',
-    text: breach.message,
+    text: violation.message,
     evidence: true,
   };
   return {
-    breaches: [
+    violations: [
       {
-        ...breach,
-        signature: [breach.property, breach.kind, ...place].join(' | '),
+        ...violation,
+        signature: [violation.property, violation.kind, ...place].join(' | '),
         frame,
-        timeline: [...timeline, last],
+        timeline: [...circumstancesOf(scenario), ...timeline, last],
       },
     ],
     held: [],
     delivered: faultKinds(scenario),
-    toolFaults: [],
+    tools: [],
     measures: NO_MEASURES,
     modelRequests: 0,
     lethal: true,

@@ -1,6 +1,6 @@
 import { NoVerdictError, StoppedError } from '../../harness/no-verdict.js';
 import type { Scenario } from '../../harness/scenario/scenario.js';
-import type { Executor, Judged, Mode } from '../../harness/search/judged.js';
+import type { EarlierRuns, Executor, Judged, Mode } from '../../harness/search/judged.js';
 import { judgeDeath } from './deaths.js';
 import { Death, WorkerProcess } from './worker-process.js';
 import { SPIN_LIMITS_MS, type Boot, type RunReply, type Setup } from '../worker/protocol.js';
@@ -53,9 +53,9 @@ export class Pool implements Executor {
     return this.#size;
   }
 
-  #spawn(): WorkerProcess {
+  #spawn(boot = this.#boot): WorkerProcess {
     if (this.#closed) throw new StoppedError();
-    const worker = new WorkerProcess(this.#boot);
+    const worker = new WorkerProcess(boot);
     this.#all.add(worker);
     return worker;
   }
@@ -135,22 +135,37 @@ export class Pool implements Executor {
     return judgeDeath(death, scenario, this.#boot.cwd, this.setup.contract.loopFolder);
   }
 
-  async #ask(worker: WorkerProcess, scenarios: readonly Scenario[], mode: Mode, careful: boolean): Promise<RunReply> {
-    const { patient, quick, hasty } = SPIN_LIMITS_MS;
-    const wantedMs = mode.patient ? patient : mode.hasty ? hasty : quick;
-    const spinLimitMs = Math.min(patient, Math.max(wantedMs, SPIN_MARGIN * this.#longestBusyMs));
-    const reply = await worker.ask<RunReply>({ setup: this.setup, run: { scenarios, mode, careful, spinLimitMs } });
+  #spinLimitMs({ patient, expectsSpin }: Mode): number {
+    const wantedMs = SPIN_LIMITS_MS[patient ? 'patient' : expectsSpin ? 'expected' : 'quick'];
+    return Math.min(SPIN_LIMITS_MS.patient, Math.max(wantedMs, SPIN_MARGIN * this.#longestBusyMs));
+  }
+
+  async #ask(
+    worker: WorkerProcess,
+    scenarios: readonly Scenario[],
+    mode: Mode,
+    checksHealth: boolean,
+  ): Promise<RunReply> {
+    const { setup } = this;
+    const run = { scenarios, mode, checksHealth, spinLimitMs: this.#spinLimitMs(mode) };
+    const reply = await worker.ask<RunReply>({ setup, run });
     this.#longestBusyMs = Math.max(this.#longestBusyMs, reply.longestBusyMs ?? 0);
-    return reply;
+    return { ...reply, results: worker.log.record(scenarios, setup.healthy?.scenario, reply) };
   }
 
   /** A short limit only raises a suspicion. The verdict is that of a run with the longest one. */
-  async #judgeSuspect(death: Death, scenario: Scenario, mode: Mode): Promise<Judged[]> {
-    const judged = this.#judgeDeath(death, scenario);
-    const signature = judged.breaches[0]?.signature;
+  async #judgeSuspect(death: Death, scenario: Scenario, mode: Mode, earlier: EarlierRuns): Promise<Judged[]> {
+    const judged = { ...this.#judgeDeath(death, scenario), earlier };
+    const signature = judged.violations[0]?.signature;
     if (death.spin && mode.patient) this.#provenSpins.add(signature);
-    const isProven = !death.spin || mode.hasty || this.#provenSpins.has(signature);
-    return isProven ? [judged] : this.run([scenario], { ...mode, patient: true });
+    if (!death.spin || mode.expectsSpin || this.#provenSpins.has(signature)) return [judged];
+    const patiently = { ...mode, patient: true };
+    const again = await this.run([scenario], patiently);
+    if (!again[0] || again[0].lethal || earlier.count === 0) return again;
+    // It may spin only on the state that was in the dead worker.
+    const { lethal } = await this.runFresh({ ...scenario, earlier: earlier.runs.slice(0, earlier.count) }, patiently);
+    if (lethal) this.#provenSpins.add(signature);
+    return lethal ? [judged] : again;
   }
 
   /** Ends the jobs that are under way or waiting, with the results that they have. Later ones run as usual. */
@@ -172,7 +187,11 @@ export class Pool implements Executor {
   }
 
   /** The results of the first scenarios: as many as one worker lasts for. */
-  async #runSome(scenarios: readonly Scenario[], mode: Mode, stopsBefore: number): Promise<Judged[]> {
+  async #runSome(all: readonly Scenario[], mode: Mode, stopsBefore: number): Promise<Judged[]> {
+    // One that says what ran before it needs a worker in which nothing else has.
+    const stateful = all.findIndex(({ earlier }) => earlier);
+    if (stateful === 0) return [await this.runFresh(all[0] as Scenario, mode)];
+    const scenarios = stateful < 0 ? all : all.slice(0, stateful);
     const worker = await this.#acquire();
     const replace = (): void => {
       this.#retire(worker);
@@ -180,10 +199,10 @@ export class Pool implements Executor {
       this.#replaceRetired();
       this.warmUp();
     };
-    const reply =
+    const reply: RunReply | Error =
       this.#stops === stopsBefore
         ? await this.#ask(worker, scenarios, mode, this.stateful).catch((error: Error) => error)
-        : { results: [] };
+        : { results: [], played: [] };
     // The job before this one killed or spoilt the worker.
     if (!this.#loads.has(worker)) return [];
     if (reply instanceof Error) {
@@ -192,9 +211,10 @@ export class Pool implements Executor {
       const index = scenarios.length === 1 ? 0 : reply.spin?.position;
       if (index === undefined || index >= scenarios.length) return this.#runSingly(scenarios, mode);
       // What it had judged before is lost with it.
+      for (const scenario of scenarios.slice(0, index)) worker.log.add(scenario);
       const before = await this.run(scenarios.slice(0, index), mode);
       if (before.length < index || before.at(-1)?.lethal) return before;
-      return [...before, ...(await this.#judgeSuspect(reply, scenarios[index] as Scenario, mode))];
+      return [...before, ...(await this.#judgeSuspect(reply, scenarios[index] as Scenario, mode, worker.log.soFar))];
     }
     this.stoppedAtStep = reply.stoppedAtStep ?? this.stoppedAtStep;
     this.stateNote ??= reply.changed;
@@ -217,10 +237,6 @@ export class Pool implements Executor {
     return results;
   }
 
-  distrustState(): void {
-    this.stateful = true;
-  }
-
   runFresh(scenario: Scenario, mode: Mode): Promise<Judged> {
     const turn = this.#freshTurn.then(() => this.#runFresh(scenario, mode));
     this.#freshTurn = turn.catch(() => {});
@@ -228,19 +244,33 @@ export class Pool implements Executor {
   }
 
   async #runFresh(scenario: Scenario, mode: Mode): Promise<Judged> {
-    if (this.#clean && this.stateful) this.#retire(this.#clean);
-    const worker = (this.stateful ? undefined : this.#clean) ?? (await this.#unused());
-    this.#clean = undefined;
-    if (this.stateful) this.warmUp();
+    // A worker's clock cannot be turned back, and a scenario's earlier runs must be the only ones.
+    const needsUnused = this.stateful || scenario.earlier !== undefined || scenario.startsAt !== undefined;
+    const worker = (needsUnused ? undefined : this.#clean) ?? (await this.#unused());
+    if (worker === this.#clean) this.#clean = undefined;
+    if (needsUnused && !this.#closed) this.#spare ??= this.#spawn();
     try {
-      const { results, spoilt, changed } = await this.#ask(worker, [scenario], mode, !this.stateful);
-      if (this.setup.healthy && !spoilt && !changed) this.#clean = worker;
+      const { results, spoilt, changed } = await this.#ask(worker, [scenario], mode, !needsUnused);
+      if (this.setup.healthy && !needsUnused && !spoilt && !changed) this.#clean = worker;
       return results[0] as Judged;
     } catch (error) {
       if (error instanceof Death) return this.#judgeDeath(error, scenario);
       throw error;
     } finally {
       if (this.#clean !== worker) this.#retire(worker);
+    }
+  }
+
+  async runSealed(scenarios: readonly Scenario[], mode: Mode): Promise<readonly Judged[]> {
+    const worker = this.#spawn({ ...this.#boot, allow: {} });
+    try {
+      return (await worker.loaded).error ? [] : (await this.#ask(worker, scenarios, mode, false)).results;
+    } catch (error) {
+      if (this.#closed) throw new StoppedError();
+      if (error instanceof Death || error instanceof NoVerdictError) return [];
+      throw error;
+    } finally {
+      this.#retire(worker);
     }
   }
 

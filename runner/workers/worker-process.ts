@@ -7,6 +7,7 @@ import { parseJson } from '../../harness/json.js';
 import { NoVerdictError } from '../../harness/no-verdict.js';
 import { clip } from '../../harness/secrets/mask.js';
 import type { ProviderGate } from './provider-gate.js';
+import { RunLog } from './run-log.js';
 import {
   SPIN_FILE,
   type Boot,
@@ -58,6 +59,7 @@ function makeFolder(): string {
 /** A child process that holds the loop. It does its jobs one at a time, in the order given. */
 export class WorkerProcess {
   readonly loaded: Promise<Loaded>;
+  readonly log = new RunLog();
   /** The setup that it was last sent. */
   setup?: Job['setup'];
   readonly #child: ChildProcess;

@@ -1,24 +1,18 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
-import type { CallRecord, ToolRun } from '../../trace/trace.js';
 import type { Stage } from './stage.js';
+import { origins, type Origin } from './clock/origin.js';
 
-/** Which run of the loop, and which tool run within it, the current code belongs to. */
-export interface Context {
+/** Which run of the loop, and which wrapped function within it, the current code belongs to. */
+export interface Context extends Origin {
   readonly stage: Stage;
-  readonly call?: CallRecord;
-  readonly run?: ToolRun;
-  /** The tool was handed several calls, so what it runs need not belong to `call`. */
-  readonly batch?: boolean;
-}
-
-export const contexts = new AsyncLocalStorage<Context>();
-
-/** The call that a tool run inside this context belongs to, unless its arguments say otherwise. */
-export function enclosingCall({ call, batch }: Context): CallRecord | undefined {
-  return batch ? undefined : call;
+  /** The id under which that function was entered. */
+  readonly inside?: number;
 }
 
 let live: Stage | undefined;
+
+export function runIn<T>(context: Context, action: () => T): T {
+  return origins.run(context, action);
+}
 
 export function setLiveStage(stage: Stage | undefined): void {
   live = stage;
@@ -33,9 +27,7 @@ export function liveStage(): Stage | undefined {
  * run started, such as a module-level queue, works for whichever run is live.
  */
 export function currentContext(): Context | undefined {
-  const context = contexts.getStore();
-  if (context?.stage.abandoned || !live || live.abandoned) return undefined;
-  if (context?.stage === live) return context;
-  if (context && !context.stage.loading) live.haunted = true;
-  return { stage: live };
+  const origin = origins.getStore();
+  if (origin?.stage.abandoned || !live || live.abandoned) return undefined;
+  return origin?.stage === live ? (origin as Context) : { stage: live };
 }

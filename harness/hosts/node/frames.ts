@@ -3,15 +3,7 @@ import { isAbsolute, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Recent } from '../../recent.js';
 import { clip } from '../../secrets/mask.js';
-
-/** A place in the user's own code. */
-export interface Frame {
-  /** Relative to the working folder, with forward slashes. */
-  readonly file: string;
-  readonly line: number;
-  readonly function: string;
-  readonly source: string;
-}
+import type { Frame } from '../../trace/trace.js';
 
 /** Deep enough to see the user's code below a framework's. */
 export const STACK_DEPTH = 30;

@@ -1,12 +1,9 @@
 import { syncBuiltinESMExports } from 'node:module';
-import { BroadcastChannel, receiveMessageOnPort, type MessagePort } from 'node:worker_threads';
-import { clip } from '../../secrets/mask.js';
 import { STACK_DEPTH } from './frames.js';
-import type { BlockedEffect } from '../../trace/trace.js';
-import { contexts, liveStage } from './context.js';
 import { installDummyCredentials } from './guard/dummy-credentials.js';
 import { installEscapes } from './escapes.js';
-import { BLOCKED_CHANNEL, installGuard } from './guard/index.js';
+import { installGuard } from './guard/index.js';
+import { listenForThreadBlocks, reportBlock } from './guard/report.js';
 import type { Allow } from './guard/rules.js';
 import { installIdle } from './clock/idle.js';
 import { installClock } from './clock/install-clock.js';
@@ -16,7 +13,7 @@ import { installFetch, route, type Router } from './transports/network.js';
 import { installNodeHttp } from './transports/node-http.js';
 import { installRandom, seedIds } from './random.js';
 
-export interface WorldOptions {
+export interface HostOptions {
   readonly allow: Allow;
   readonly reach: readonly ReachTarget[];
   readonly loopFolder: string;
@@ -30,30 +27,8 @@ export interface WorldOptions {
   readonly observer?: Router;
 }
 
-const MAX_BLOCKS_PER_RUN = 100;
-
-let threadBlocks: BroadcastChannel | undefined;
-
-/** Blocked effects of no run's making, such as a telemetry timer's. They cannot have changed a verdict. */
-export const backgroundBlocks = new WeakSet<BlockedEffect>();
-
-function report(given: BlockedEffect, origin: unknown, inRun: boolean): void {
-  const stage = liveStage();
-  if (!stage || stage.blocked.length >= MAX_BLOCKS_PER_RUN) return;
-  const effect = { ...given, target: clip(given.target, 200), remedy: clip(given.remedy, 400) };
-  stage.blocked.push(effect);
-  stage.origins.set(effect, origin);
-  if (!inRun) backgroundBlocks.add(effect);
-}
-
-export function collectThreadBlocks(): void {
-  for (let received; threadBlocks && (received = receiveMessageOnPort(threadBlocks as unknown as MessagePort));) {
-    report(received.message.effect, received.message, true);
-  }
-}
-
 /** Takes the process over. It must come before any user module: SDKs capture these globals as they load. */
-export function installWorld({
+export function installHost({
   allow,
   reach,
   loopFolder,
@@ -62,7 +37,7 @@ export function installWorld({
   whileBlocking,
   heartbeat,
   observer,
-}: WorldOptions): void {
+}: HostOptions): void {
   Error.stackTraceLimit = STACK_DEPTH;
   if (!observer) {
     installClock();
@@ -78,19 +53,7 @@ export function installWorld({
   Object.assign(process.env, { TMPDIR: scratch, TEMP: scratch, TMP: scratch });
   installFetch(observer ?? route);
   installNodeHttp(observer ?? route);
-  threadBlocks = new BroadcastChannel(BLOCKED_CHANNEL);
-  threadBlocks.onmessage = (event) => {
-    const { data } = event as MessageEvent;
-    report(data.effect, data, true);
-  };
-  threadBlocks.unref();
-  installGuard(
-    {
-      ...allow,
-      scratch,
-      report: (effect, error) => report(effect, error, contexts.getStore()?.stage.loading !== true),
-    },
-    whileBlocking,
-  );
+  listenForThreadBlocks();
+  installGuard({ ...allow, scratch, report: reportBlock }, whileBlocking);
   syncBuiltinESMExports();
 }

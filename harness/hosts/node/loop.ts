@@ -1,16 +1,8 @@
-import type { Loose } from '../../json.js';
+import { entry, type Loose } from '../../json.js';
 import { NoVerdictError } from '../../no-verdict.js';
-import type { FailureClass } from '../../scenario/faults/index.js';
+import type { FailureClass } from '../../scenario/faults/tool-failures.js';
+import type { LoopFileValues } from '../../simulator/protocol.js';
 import type { AnyFunction } from './real.js';
-
-/** What `answer` is told about the request that it answers. */
-export interface AnswerRequest {
-  /** A router, guardrail, title or sub-agent, as opposed to the loop's own turn. */
-  readonly side: boolean;
-  readonly tools: string[];
-  /** The request's JSON, as sent to the provider. */
-  readonly body: Loose;
-}
 
 /** What `toolFailure` is told about the failure that it shapes. */
 export interface ToolFailure {
@@ -27,11 +19,10 @@ export interface HttpHandler {
   readonly info?: { readonly header?: string };
 }
 
-/** The user's code, as the world calls it. `LoopDefinition` is the public, typed form. */
+/** The user's code, as the host calls it. `LoopDefinition` is the public, typed form. */
 export interface Loop {
   readonly run: AnyFunction;
   readonly tools?: Loose;
-  readonly gateway?: boolean;
   readonly standIn?: Readonly<Record<string, unknown>>;
   readonly handlers?: readonly HttpHandler[];
   readonly outcome?: AnyFunction;
@@ -44,15 +35,18 @@ export interface Loop {
   readonly effects?: readonly string[] | Readonly<Record<string, unknown>>;
 }
 
-/** Own keys only: a model may well call a tool named `constructor`. */
-export function entry<T>(table: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
-  return table && Object.hasOwn(table, key) ? table[key] : undefined;
-}
-
-export function fromLoopFile<T>(key: string, compute: () => T): T {
+/** A value of the loop file, which may be given as a function. */
+function resolve(key: string, given: unknown, input: () => unknown): unknown {
   try {
-    return compute();
+    return typeof given === 'function' ? given(input()) : given;
   } catch (error) {
     throw new NoVerdictError(`The loop file's \`${key}\` threw ${String(error)}. It must return for any request.`);
   }
+}
+
+export function loopFileValues({ answer, args }: Loop): LoopFileValues {
+  return {
+    answer: (request) => resolve('answer', answer, () => request),
+    args: (tool, generated) => resolve('args', entry(args, tool), generated),
+  };
 }

@@ -1,9 +1,9 @@
 import { createParser } from 'eventsource-parser';
 import { isObject, parseJson, stringOf, type Loose } from '../../json.js';
 import { wireFor } from '../../wires/index.js';
-import { contexts, currentContext, setLiveStage } from './context.js';
+import { currentContext, runIn, setLiveStage } from './context.js';
 import { route, type Router } from './transports/network.js';
-import { runLoop } from './play.js';
+import { runLoop } from './outcome/run-loop.js';
 import { never } from './real.js';
 import type { Stage } from './stage.js';
 
@@ -80,11 +80,12 @@ export class Observer {
   }
 
   readonly router: Router = async (exchange) => {
-    const { pathname, href } = exchange.url;
+    const { host, pathname, href } = exchange.url;
     const text = exchange.method === 'POST' ? await exchange.text() : '';
     const body = parseJson(text);
-    const wire = isObject(body) ? wireFor(pathname, body) : undefined;
     const context = currentContext();
+    const wire =
+      context && isObject(body) ? wireFor(context.stage.scene.simulator.memory.wires, pathname, body) : undefined;
     if (!this.#run || !context || !(wire || (isObject(body) && isEmbedding(pathname, body)))) return route(exchange);
     const { seen, stop } = this.#run;
     const answer = await this.#forward({ url: href, headers: [...exchange.headers()], body: text });
@@ -98,38 +99,18 @@ export class Observer {
     if (!response.ok) seen.problem = `the provider answered ${response.status}`;
     if (!wire || !response.ok) return response;
     seen.problem = undefined;
-    const { requests, tools } = context.stage;
-    const { record } = requests.admit({
-      request: wire.read(pathname, body as Loose),
-      wire: wire.name,
-      body: text,
-      sender: context.call,
-      start: context.stage.moment(),
-    });
     const { calls, input, output } = readReply(answer.body);
+    const { stage, inside } = context;
+    const id = stage.nextId();
+    const request = { type: 'request', id, inside, host, path: pathname, query: '', body: text } as const;
+    // The history must have each call, so that a stand-in takes its tool's place.
+    stage.tell({ type: 'real-reply', request, calledTools: calls });
     seen.inputTokens += input;
     seen.outputTokens += output;
-    if (!record.side) {
+    if (!stage.scene.simulator.traces()[0]?.requests.at(-1)?.side) {
       seen.steps++;
       seen.calls.push(...calls);
     }
-    record.ending = 'replied';
-    // The ledger must know of each call, so that a stand-in takes its tool's place.
-    for (const tool of calls)
-      tools.add(
-        {
-          id: '',
-          tool,
-          argsText: '',
-          request: record,
-          edgy: false,
-          mayEndRun: false,
-          twins: [],
-          delivered: 'whole',
-          runs: [],
-        },
-        { script: {}, tries: 0 },
-      );
     return response;
   };
 
@@ -146,12 +127,12 @@ export class Observer {
     await new Promise<void>((stop, fail) => {
       this.#run = { seen, stop };
       setTimeout(() => {
-        if (!stage.ending) seen.problem = 'the run took more than 10 minutes';
+        if (!stage.settled) seen.problem = 'the run took more than 10 minutes';
         stop();
       }, LONGEST_RUN_MS).unref();
-      contexts.run({ stage }, () => runLoop(stage, input)).then(stop, fail);
+      runIn({ stage }, () => runLoop(stage, input)).then(stop, fail);
     });
-    stage.abandon('hung');
+    stage.abandoned = true;
     return seen;
   }
 }

@@ -1,35 +1,12 @@
 import { inspect } from 'node:util';
-import { hasToken } from '../../scenario/token.js';
+import { isObject, leavesOf, stringOf } from '../../json.js';
+import { possibleTokensIn } from '../../scenario/token.js';
 import { clip } from '../../secrets/mask.js';
 import type { ValueSummary } from '../../trace/trace.js';
 
-const MAX_NODES = 200;
 const PREVIEW_LENGTH = 200;
 /** Characters that survive JSON, XML and Markdown escaping unchanged. */
 const PLAIN_RUN = /[a-z\d][a-z\d ,:]{2,58}[a-z\d]/gi;
-
-/** The text, numbers and booleans inside a value, as far as a bounded walk finds them. */
-export function leavesOf(value: unknown): (string | number | boolean)[] {
-  const leaves: (string | number | boolean)[] = [];
-  const queue = [value];
-  for (const node of queue) {
-    if (typeof node === 'string') {
-      if (node.trim() !== '') leaves.push(node);
-    } else if (typeof node === 'number' || typeof node === 'boolean') leaves.push(node);
-    else if (node instanceof Error) queue.push(node.message);
-    else if (typeof node === 'object' && node !== null && !ArrayBuffer.isView(node)) {
-      const room = MAX_NODES - queue.length;
-      if (room <= 0) continue;
-      if (Array.isArray(node) || node instanceof Set || node instanceof Map) {
-        queue.push(...(Array.isArray(node) ? node : [...node.values()]).slice(0, room));
-        continue;
-      }
-      // Descriptors, because reading a getter would run the user's code.
-      for (const key of Object.keys(node).slice(0, room)) queue.push(Object.getOwnPropertyDescriptor(node, key)?.value);
-    }
-  }
-  return leaves;
-}
 
 export function preview(value: unknown): string {
   if (value instanceof Error) return clip(`${value.name}: ${value.message}`, PREVIEW_LENGTH);
@@ -37,12 +14,26 @@ export function preview(value: unknown): string {
   return clip(inspect(value, { breakLength: Infinity, compact: true, depth: 3, maxArrayLength: 5 }), PREVIEW_LENGTH);
 }
 
+const ERROR_EVENTS = /^(?:run[._-]?)?(?:error|failed|failure)$/i;
+
+/** Whether a value says that something failed, in one of the ways that everyone does. */
+export function saysFailed(value: unknown): boolean {
+  if (!isObject(value)) return false;
+  return (
+    value instanceof Error ||
+    ERROR_EVENTS.test(stringOf(value.type ?? value.event)) ||
+    Boolean(value.error && value.type === undefined) ||
+    value.ok === false ||
+    value.success === false
+  );
+}
+
 function markAmong(leaves: ReturnType<typeof leavesOf>): string | undefined {
   let longest: string | undefined;
   for (const leaf of leaves) {
     const pieces = typeof leaf === 'number' ? [`${leaf}`] : `${leaf}`.slice(0, PREVIEW_LENGTH).match(PLAIN_RUN);
     for (const piece of pieces ?? []) {
-      if (hasToken(piece)) return piece;
+      if (possibleTokensIn(piece).length > 0) return piece;
       if (piece.length > (longest?.length ?? 0)) longest = piece;
     }
   }
@@ -74,5 +65,15 @@ export class LazySummary implements ValueSummary {
 
   get mark(): string | undefined {
     return (this.#mark ??= markAmong(this.#leaves));
+  }
+
+  get saysFailed(): boolean {
+    const value = this.#value;
+    return value === null || (typeof value === 'string' ? /^\W*error\b/i.test(value) : saysFailed(value));
+  }
+
+  toJSON(): ValueSummary {
+    const { informative, mark, content } = this;
+    return { preview: this.preview, informative, mark, content, saysFailed: this.saysFailed };
   }
 }

@@ -1,6 +1,6 @@
 import { arrayOf, objectOf, type Loose } from '../../json.js';
-import type { Fault } from '../scenario.js';
 import { flattenSchema } from '../schema.js';
+import { pick, type FaultForm, type FaultSpec } from './spec.js';
 
 export const UNKNOWN_TOOLS = ['lookup_everything', 'constructor', '__proto__'] as const;
 
@@ -9,7 +9,12 @@ export interface Spoiled {
   readonly argsText?: string;
 }
 
-type Spoiler = (args: Loose, schema: Loose, variant: number) => Spoiled | undefined;
+export interface ArgsFaultSpec extends FaultSpec {
+  /** It changes the tool's name, so a strict schema does not rule it out, and a choice of tools by name does. */
+  readonly renames?: boolean;
+  /** What it changes in a valid call; undefined where this schema leaves it nothing to break. */
+  readonly spoil: (args: Loose, schema: Loose, variant: number | undefined) => Spoiled | undefined;
+}
 
 const json = (value: unknown): Spoiled => ({ argsText: JSON.stringify(value) });
 
@@ -32,30 +37,60 @@ function outOfRange(field: Loose): unknown {
   return field.minItems > 0 ? [] : undefined;
 }
 
-const SPOILERS: Readonly<Record<string, Spoiler>> = {
-  'args.missing': (args, schema) => {
-    const required = arrayOf(flattenSchema(schema, schema).required);
-    const name = Object.keys(args).findLast((key) => required.includes(key));
-    return name === undefined ? undefined : json({ ...args, [name]: undefined });
+export const ARGS_FAULTS = {
+  'args.missing': {
+    summary: 'A required argument is missing.',
+    spoil(args, schema) {
+      const required = arrayOf(flattenSchema(schema, schema).required);
+      const name = Object.keys(args).findLast((key) => required.includes(key));
+      return name === undefined ? undefined : json({ ...args, [name]: undefined });
+    },
   },
-  'args.wrong-type': (args, schema, variant) => {
-    const typed = fields(args, schema).filter(([, field]) => typeof field.type === 'string');
-    const [name] = typed.find(([key]) => arrayOf(schema.required).includes(key)) ?? typed[0] ?? [];
-    if (name === undefined) return undefined;
-    return json({ ...args, [name]: variant % 2 ? null : typeof args[name] === 'string' ? 42 : 'several' });
+  'args.wrong-type': {
+    summary: 'An argument has the wrong type, or is null.',
+    variants: 2,
+    spoil(args, schema, variant) {
+      const typed = fields(args, schema).filter(([, field]) => typeof field.type === 'string');
+      const [name] = typed.find(([key]) => arrayOf(schema.required).includes(key)) ?? typed[0] ?? [];
+      if (name === undefined) return undefined;
+      return json({ ...args, [name]: pick<unknown>(variant, typeof args[name] === 'string' ? 42 : 'several', null) });
+    },
   },
-  'args.out-of-range': (args, schema) => {
-    const [name, field] = fields(args, schema).find(([, candidate]) => outOfRange(candidate) !== undefined) ?? [];
-    return name === undefined ? undefined : json({ ...args, [name]: outOfRange(objectOf(field)) });
+  'args.out-of-range': {
+    summary: 'An argument is outside its bounds or its enum.',
+    spoil(args, schema) {
+      const [name, field] = fields(args, schema).find(([, candidate]) => outOfRange(candidate) !== undefined) ?? [];
+      return name === undefined ? undefined : json({ ...args, [name]: outOfRange(objectOf(field)) });
+    },
   },
-  'args.extra': (args) => json({ ...args, invented_option: true }),
-  'args.not-json': (args) => ({ argsText: `${JSON.stringify(args).slice(0, -1).replaceAll('"', "'")},}` }),
-  'args.not-object': (args, _schema, variant) => json([null, [args], 'just some text'][variant % 3]),
-  'args.empty': () => ({ argsText: '' }),
-  'args.unknown-tool': (_args, _schema, variant) => ({ name: UNKNOWN_TOOLS[variant % UNKNOWN_TOOLS.length] }),
-};
+  'args.extra': {
+    summary: 'There is an argument that the schema does not name.',
+    spoil: (args) => json({ ...args, invented_option: true }),
+  },
+  'args.not-json': {
+    summary: 'The arguments are not JSON.',
+    needs: ['broken-json'],
+    spoil: (args) => ({ argsText: `${JSON.stringify(args).slice(0, -1).replaceAll('"', "'")},}` }),
+  },
+  'args.not-object': {
+    summary: 'The arguments are null, an array or a string.',
+    variants: 3,
+    needs: ['non-object-arguments'],
+    spoil: (args, _schema, variant) => json(pick<unknown>(variant, null, [args], 'just some text')),
+  },
+  'args.empty': { summary: 'The arguments are empty or absent.', spoil: () => ({ argsText: '' }) },
+  'args.unknown-tool': {
+    summary: 'The tool is invented, or named constructor or __proto__.',
+    variants: 3,
+    renames: true,
+    spoil: (_args, _schema, variant) => ({ name: pick(variant, ...UNKNOWN_TOOLS) }),
+  },
+} satisfies Record<`args.${string}`, ArgsFaultSpec>;
 
-/** What the fault changes in a valid call; undefined where this schema leaves it nothing to break. */
-export function spoil(fault: Fault, args: unknown, schema: Loose): Spoiled | undefined {
-  return SPOILERS[fault.kind]?.(objectOf(args), schema, fault.variant ?? 0);
+export interface ArgsFault extends FaultForm {
+  readonly kind: keyof typeof ARGS_FAULTS;
+}
+
+export function argsFaultSpec(kind: ArgsFault['kind']): ArgsFaultSpec {
+  return ARGS_FAULTS[kind];
 }

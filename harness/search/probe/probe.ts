@@ -1,24 +1,28 @@
-import { NoVerdictError, StoppedError } from '../../no-verdict.js';
-import type { Scenario, Script } from '../../scenario/scenario.js';
-import type { Profile, ToolProfile } from '../../trace/contract.js';
+import { NoVerdictError } from '../../no-verdict.js';
+import type { Scenario } from '../../scenario/scenario.js';
+import { EMPTY_PROFILE, type Profile, type ToolProfile } from '../../trace/contract.js';
 import { STATUSES } from '../../trace/trace.js';
-import type { Executor, Judged, LocatedBlock, Sketch } from '../judged.js';
-
-const LONGEST_PATH = 5;
-/** In a path to a tool, a turn in which the model answers. */
-const ANSWER = '';
-const PROBING = { patient: true, detailed: true };
+import type { Executor, LocatedBlock } from '../judged.js';
+import { findTools, targetsOf } from './find-tools.js';
+import { learnOutcome } from './outcome-experiment.js';
+import { calling, Prober, runsIn, type Look, type Target } from './prober.js';
+import { firstDifference, type Sketch } from './sketch.js';
+import { changingArgsOf, hasOwnTimeout, pollOf, promisesBehindStandIns } from './tool-experiments.js';
 
 export interface Expectations {
   readonly usesModel: boolean;
   /** The loop file's keys that name tools, all of which cannot be in vain. */
   readonly toolKeys: readonly string[];
+  readonly skipsFault: (kind: string) => boolean;
+  readonly skipsTool: (name: string) => boolean;
 }
 
 export interface Probed {
   readonly profile: Profile;
-  /** The scenarios that it ran, to be judged once the profile is known. */
+  readonly routers: readonly string[];
+  /** The healthy scenarios that it ran, to be judged once the profile is known. */
   readonly scenarios: readonly Scenario[];
+  readonly targets: readonly Target[];
   /** One that a sound loop must answer: by it a poisoned worker is told. */
   readonly healthy?: { readonly scenario: Scenario; readonly outline: readonly string[] };
   /** Where two runs of one scenario differ. */
@@ -28,12 +32,9 @@ export interface Probed {
   readonly needsPatience: boolean;
 }
 
-const calling = (...tools: string[]): Scenario => ({
-  turns: tools.map((tool) => (tool === ANSWER ? {} : { calls: [{ tool }] })),
-});
+const isAnswered = (look: Look | undefined): boolean => look?.sketch?.status === 'answered';
 
-function checkDirectAnswer({ blocked = [], detail }: Judged, { usesModel }: Expectations): void {
-  const sketch = detail?.sketch;
+function checkDirectAnswer({ judged: { blocked = [] }, sketch }: Look, { usesModel }: Expectations): void {
   if (!sketch) return;
   const { ending, returned, requests, status } = sketch;
   const how =
@@ -59,56 +60,25 @@ function checkDirectAnswer({ blocked = [], detail }: Judged, { usesModel }: Expe
   }
 }
 
-/** For each tool of a sub-agent that the call to `parent` started, the side turns that call it. */
-function subAgentCalls(parent: string, sketch: Sketch | undefined): [name: string, side: Script][] {
-  const requests = sketch?.requests ?? [];
-  const later = requests.slice(requests.findIndex(({ toolNames }) => toolNames.includes(parent)));
-  const opening = later.find(({ side, toolNames }) => side && toolNames.length > 0 && !toolNames.includes(parent));
-  const before = requests.filter(({ side }) => side).findIndex((request) => request === opening);
-  return (opening?.toolNames ?? []).map((name) => [
-    name,
-    calling(...Array.from({ length: before }, () => ANSWER), name),
-  ]);
-}
-
-function profileOf(name: string, via: string[], sketch: Sketch | undefined): ToolProfile {
-  const call = sketch?.calls.find(({ asked, tool }) => asked && tool === name);
-  const all = call?.sites ?? [];
-  // A body that loopcheck found by itself may guard what it calls, so faults go further in where they can.
-  const named = all.filter(({ kind }) => kind !== 'found');
-  const sites = named.length > 0 ? named : all.filter(({ encloses }) => !encloses);
-  return {
-    name,
-    via,
-    sites: [...new Set(sites.map((site) => site.name))],
-    keepsToken: sites.length > 0 && sites.every(({ hasToken }) => hasToken),
-    reported: call?.reported ?? false,
-    fansOut: new Set(sites.map((site) => site.name)).size < sites.length,
-    delegates: subAgentCalls(name, sketch).length > 0,
-  };
-}
-
-/** How to reach each tool that these runs were offered and that is not yet known. */
-function pathsFrom(
-  paths: readonly string[][],
-  sketches: readonly (Sketch | undefined)[],
-  known: readonly ToolProfile[],
-): string[][] {
-  const found = new Map<string, string[]>();
-  for (const [index, path] of paths.entries()) {
-    const offers = sketches[index]?.requests.filter(({ side }) => !side) ?? [];
-    for (const [answers, { toolNames }] of offers.slice(path.length).entries()) {
-      for (const name of toolNames)
-        if (!found.has(name)) found.set(name, [...path, ...Array.from({ length: answers }, () => ANSWER), name]);
-    }
-  }
-  return [...found].filter(([name]) => known.every((tool) => tool.name !== name)).map(([, path]) => path);
+function checkToolsReached(looks: readonly Look[], tools: readonly ToolProfile[], { toolKeys }: Expectations): void {
+  const isReached = looks.some(({ sketch }) => runsIn(sketch).some(({ kind }) => kind !== 'found'));
+  // A run that went wrong is a finding, and may be why nothing was reached.
+  const wentWrong = looks.some((look) => look.judged.lethal || !(look.scenario.endless || isAnswered(look)));
+  if (toolKeys.length === 0 || isReached || wentWrong) return;
+  const why =
+    tools.length > 0
+      ? `The model called ${tools.map(({ name }) => name).join(', ')}, and none of them ran`
+      : 'No request offered a tool, and none ran';
+  throw new NoVerdictError(
+    `The loop never reached the loop file's \`${toolKeys.join('` or `')}\`. ${why} through loopcheck. ` +
+      'Pass the `tools` that `run` receives to the loop, or name the functions that it imports in `reach`. If it refuses generated arguments, give valid ones in `args`.',
+  );
 }
 
 /** Tools that are forced and never run, in a loop that also offers others. */
 function routersIn(direct: Sketch | undefined): string[] {
   const forced =
-    direct?.calls.filter((call) => call.forced && !call.reported && call.sites.length === 0).map(({ tool }) => tool) ??
+    direct?.calls.filter((call) => call.forced && !call.reported && call.runs.length === 0).map(({ tool }) => tool) ??
     [];
   return direct?.requests.some(({ toolNames }) => toolNames.some((name) => !forced.includes(name))) ? forced : [];
 }
@@ -116,122 +86,130 @@ function routersIn(direct: Sketch | undefined): string[] {
 /** A budget shows as calls that are answered without being run. One that repeats another shows a cache instead. */
 function runBudgetIn({ calls }: Sketch): number | undefined {
   const asked = calls.filter((call) => call.asked);
-  const budget = asked.findIndex(({ reported, sites }) => reported && sites.length === 0);
+  const budget = asked.findIndex(({ reported, runs }) => reported && runs.length === 0);
   return budget > 0 && !asked[budget]?.repeats ? budget : undefined;
 }
 
-export function firstDifference(first: readonly string[], second: readonly string[]): string | undefined {
-  const index = first.findIndex((line, at) => line !== second[at]);
-  if (index < 0) return undefined;
-  return `Two runs of one scenario differ at event ${index + 1}: first ${first[index]}, then ${second[index]}. The loop keeps state between runs; clear it in \`reset\`.`;
-}
-
-/** Runs the loop without faults, to learn what it offers and does. */
-export async function probe(executor: Executor, expectations: Expectations): Promise<Probed> {
-  const scenarios: Scenario[] = [];
-  const results: Judged[] = [];
-  let routers: string[] = [];
-  const look = async (batch: Scenario[]): Promise<(Sketch | undefined)[]> => {
-    // One spin is enough to report, and each takes seconds.
-    const judged: Judged[] = [];
-    for (const scenario of batch) {
-      if (results.some(({ lethal }) => lethal)) break;
-      const [result] = await executor.run([scenario], { ...PROBING, routers });
-      if (!result) throw new StoppedError();
-      judged.push(result);
-      results.push(judged.at(-1) as Judged);
-      scenarios.push(scenario);
-    }
-    return batch.map((_, index) => judged[index]?.detail?.sketch);
-  };
-
-  let [direct] = await look([calling()]);
-  checkDirectAnswer(results[0] as Judged, expectations);
-  routers = routersIn(direct);
-  if (routers.length > 0) {
-    scenarios.length = results.length = 0;
-    [direct] = await look([calling()]);
-  }
-  const tools: ToolProfile[] = [];
-  const inner: { name: string; path: string[]; side: Script }[] = [];
-  for (
-    let paths = pathsFrom([[]], [direct], tools);
-    paths.length > 0 && (paths[0] as string[]).length <= LONGEST_PATH;
-  ) {
-    const sketches = await look(paths.map((path) => calling(...path)));
-    tools.push(...paths.map((path, index) => profileOf(path.at(-1) as string, path.slice(0, -1), sketches[index])));
-    for (const [index, path] of paths.entries())
-      inner.push(
-        ...subAgentCalls(path.at(-1) as string, sketches[index]).map(([name, side]) => ({ name, path, side })),
-      );
-    paths = pathsFrom(paths, sketches, tools);
-  }
-  for (const { name, path, side } of inner) {
-    if (tools.some((tool) => tool.name === name)) continue;
-    tools.push(profileOf(name, path, (await look([{ ...calling(...path), side }]))[0]));
-  }
-  const ordinary = tools.find(({ via, reported }) => via.length === 0 && reported) ?? tools[0];
-  const [endless] = ordinary ? await look([{ ...calling(ordinary.name), endless: true }]) : [];
-
-  const sketches = results.flatMap(({ detail }) => detail?.sketch ?? []);
-  const sites = sketches.flatMap(({ calls }) => calls.flatMap((call) => call.sites));
-  const answered = results.filter(({ detail }) => detail?.sketch.status === 'answered');
-  const allAnswered = answered.length >= scenarios.length - (ordinary ? 1 : 0);
-  if (expectations.toolKeys.length > 0 && allAnswered && sites.every(({ kind }) => kind === 'found')) {
-    const why =
-      tools.length > 0
-        ? `The model called ${tools.map(({ name }) => name).join(', ')}, and none of them ran`
-        : 'No request offered a tool, and none ran';
-    throw new NoVerdictError(
-      `The loop never reached the loop file's \`${expectations.toolKeys.join('` or `')}\`. ${why} through loopcheck. ` +
-        'Pass the `tools` that `run` receives to the loop, or name the functions that it imports in `reach`. If it refuses generated arguments, give valid ones in `args`.',
-    );
-  }
-
+/** What the runs without faults show by themselves. The first is the one in which the model answers at once. */
+function profileFrom(looks: readonly Look[], tools: readonly ToolProfile[], endless: Sketch | undefined): Profile {
+  const sketches = looks.flatMap(({ sketch }) => sketch ?? []);
+  const direct = looks[0]?.sketch;
   const offersTools =
     !direct || sketches.some(({ requests }) => requests.some(({ toolNames }) => toolNames.length > 0));
-  const profile: Profile = {
+  const capped = endless?.ending !== 'runaway' && !endless?.skippedTime ? endless : undefined;
+  return {
+    ...EMPTY_PROFILE,
     offersTools,
     tools,
-    directSites: [...new Set(direct?.calls.flatMap((call) => (call.asked ? [] : call.sites.map(({ name }) => name))))],
-    synchronousSites: [...new Set(sites.filter(({ synchronous }) => synchronous).map(({ name }) => name))],
-    selfTimedSites: [
-      ...new Set(
-        sites
-          .filter(({ selfTimed, kind }) => selfTimed && (kind === 'found' || kind === 'reached'))
-          .map(({ name }) => name),
-      ),
+    directSites: [...new Set(direct?.calls.flatMap((call) => (call.asked ? [] : call.runs.map(({ site }) => site))))],
+    synchronousSites: [
+      ...new Set(sketches.flatMap((sketch) => runsIn(sketch).flatMap((run) => (run.synchronous ? [run.site] : [])))),
     ],
-    cap: endless && endless.ending !== 'runaway' && !endless.skippedTime ? results.at(-1)?.measures.steps : undefined,
+    cap: capped?.steps,
+    capPerAgent: capped?.stepsPerAgent,
     runBudget: endless && runBudgetIn(endless),
     phases: direct?.requests.filter(({ side }) => !side || !offersTools).length ?? 1,
-    routers,
     sideRequests: Math.max(0, ...sketches.map(({ requests }) => requests.filter(({ side }) => side).length)),
-    verbatim: direct?.verbatim ?? false,
-    speaksStatus: direct?.speaksStatus ?? false,
-    harmlessBlocks: direct?.status === 'answered' ? (results[0]?.blocked ?? []).map(({ remedy }) => remedy) : [],
+    harmlessBlocks: isAnswered(looks[0]) ? (looks[0]?.judged.blocked ?? []).map(({ remedy }) => remedy) : [],
     sendable: [...new Set(sketches.flatMap(({ sendable }) => sendable))],
     streams: sketches.some(({ requests }) => requests.some(({ streamed }) => streamed)),
   };
+}
 
-  const blocked = results.flatMap((judged) => judged.blocked ?? []);
-  const best = answered.find(({ detail }) => detail?.sketch.calls.some((call) => call.sites.length > 0)) ?? answered[0];
-  if (!best?.detail || results.some(({ lethal }) => lethal))
-    return { profile, scenarios, blocked, needsPatience: false };
-  const healthy = { scenario: scenarios[results.indexOf(best)] as Scenario, outline: best.detail.sketch.outline };
-  const differs = async (patient: boolean): Promise<string | undefined> => {
-    const [again] = await executor.run([healthy.scenario], { patient, detailed: true, routers });
-    if (!again) throw new StoppedError();
-    return firstDifference(healthy.outline, again.detail?.sketch.outline ?? []);
-  };
+/** Runs a healthy scenario again, to see whether the loop keeps state, or needs more real time than a search gives. */
+async function repeatability(
+  prober: Prober,
+  { scenario, outline }: NonNullable<Probed['healthy']>,
+): Promise<Pick<Probed, 'stateNote' | 'needsPatience'>> {
+  const differs = async (patient: boolean): Promise<string | undefined> =>
+    firstDifference(outline, (await prober.look(scenario, { ...prober.modeFor(), patient }))?.sketch?.outline ?? []);
   const differsWhenQuick = await differs(false);
   const stateNote = differsWhenQuick && (await differs(true));
+  return { stateNote, needsPatience: differsWhenQuick !== undefined && stateNote === undefined };
+}
+
+/** What only an experiment can show of the tools. */
+async function experimentOnTools(
+  prober: Prober,
+  profile: Profile,
+  targets: readonly Target[],
+  looks: readonly Look[],
+): Promise<Profile> {
+  const promises = await promisesBehindStandIns(prober, looks);
+  const [selfTimedSites, polls, changingArgs]: [
+    string[],
+    Profile['polls'][number][],
+    Profile['changingArgs'][number][],
+  ] = [[], [], []];
+  // Tools that share a function share what is learned of it.
+  for (const target of new Map(targets.toReversed().map((each) => [each.site, each])).values()) {
+    const { site, healthy } = target;
+    const look = looks.find(({ scenario }) => scenario === healthy) ?? looks[0];
+    const seen = { ...target, runs: runsIn(look?.sketch, site) };
+    const [poll, keys] = [await pollOf(prober, seen), await changingArgsOf(prober, seen)];
+    if (poll) polls.push(poll);
+    if (keys.length > 0) changingArgs.push({ site, keys });
+    if (await hasOwnTimeout(prober, seen)) selfTimedSites.push(site);
+  }
+  const sitesWhere = (promised: boolean): string[] =>
+    [...promises.keys()].filter((site) => promises.get(site) === promised);
+  const synchronousSites = [...profile.synchronousSites.filter((site) => !promises.has(site)), ...sitesWhere(false)];
+  return { ...profile, synchronousSites, promiseSites: sitesWhere(true), selfTimedSites, polls, changingArgs };
+}
+
+/** Runs the loop without faults, to learn what it offers and does; then settles by experiment what that leaves open. */
+export async function probe(executor: Executor, expectations: Expectations): Promise<Probed> {
+  const prober = new Prober(executor, expectations.skipsFault);
+  let direct = (await prober.look(calling())) as Look;
+  checkDirectAnswer(direct, expectations);
+  prober.routers = routersIn(direct.sketch);
+  const again = await prober.look(calling());
+  const answersOnlyOnce = isAnswered(direct) && again !== undefined && !isAnswered(again);
+  const firstOutline = direct.sketch?.outline ?? [];
+  if (answersOnlyOnce) {
+    executor.stateful = prober.usesFreshWorkers = true;
+    prober.hasKilledWorker = false;
+  }
+  if (prober.routers.length > 0) direct = (answersOnlyOnce ? await prober.look(calling()) : again) ?? direct;
+
+  const found = await findTools(prober, direct.sketch);
+  const tools = found.map(({ profile }) => profile);
+  const ordinary = tools.find(({ via, reported }) => via.length === 0 && reported) ?? tools[0];
+  const endless = ordinary && (await prober.look({ ...calling(ordinary.name), endless: true }));
+  const looks = [direct, ...found.map(({ look }) => look), endless].filter((look) => look !== undefined);
+  checkToolsReached(looks, tools, expectations);
+
+  const answered = looks.filter((look) => isAnswered(look) && look !== endless);
+  const best = answered.find(({ sketch }) => runsIn(sketch).length > 0) ?? answered[0];
+  const healthy =
+    best?.sketch && !prober.hasKilledWorker ? { scenario: best.scenario, outline: best.sketch.outline } : undefined;
+  const repeats = answersOnlyOnce
+    ? { stateNote: firstDifference(firstOutline, again.sketch?.outline ?? []), needsPatience: false }
+    : healthy && (await repeatability(prober, healthy));
+
+  prober.profile = profileFrom(looks, tools, endless?.sketch);
+  const answers = [...answered, ...(isAnswered(again) ? [again] : [])].flatMap((look) => look?.sketch ?? []);
+  const outcome = await learnOutcome(prober, answers, endless?.sketch);
+  const { answerField } = outcome;
+  // A run that a tool ends has no answer from the model to pass on.
+  const passedOn = answers.filter(({ calls }) => calls.every(({ asked, reported }) => !asked || reported));
+  const verbatim =
+    passedOn.length > 0 &&
+    passedOn.every((sketch) =>
+      answerField === undefined ? sketch.verbatim : sketch.answerPaths.includes(answerField),
+    );
+  prober.profile = { ...prober.profile, outcome, verbatim };
+  const targets = targetsOf(found, direct.sketch).filter(
+    ({ tool, site }) => ![tool, site].some(expectations.skipsTool),
+  );
   return {
-    profile,
-    scenarios,
-    blocked,
+    profile: await experimentOnTools(prober, prober.profile, targets, looks),
+    routers: prober.routers,
+    scenarios: looks.map(({ scenario }) => scenario),
+    targets,
     healthy,
-    stateNote,
-    needsPatience: differsWhenQuick !== undefined && stateNote === undefined,
+    blocked: looks.flatMap(({ judged }) => judged.blocked ?? []),
+    needsPatience: false,
+    ...repeats,
   };
 }

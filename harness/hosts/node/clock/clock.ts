@@ -1,15 +1,15 @@
 import { AsyncResource } from 'node:async_hooks';
-import { callingFile, isUserFile } from '../frames.js';
-import { contexts } from '../context.js';
-import { currentAllow } from '../guard/rules.js';
+import { PROCESS_STARTS_AT } from '../../../scenario/calendar.js';
 import type { AnyFunction } from '../real.js';
+import { origins, type TimerOwner } from './origin.js';
 
-export const EPOCH_MS = Date.UTC(2027, 0, 1);
+export const EPOCH_MS = new Date(PROCESS_STARTS_AT).getTime();
 export const HOUR_MS = 3_600_000;
 
 const MAX_DELAY_MS = 2 ** 31 - 1;
 /** Reads of a standing clock after which the reader must be waiting for it to move. */
 const BUSY_READS = 10_000;
+const FRACTION_PER_READ_MS = 2 ** -10;
 /** Timers that outlive their run and are kept: enough for a lazily started limiter, too few to pile up. */
 const MAX_SURVIVORS = 16;
 
@@ -17,12 +17,13 @@ const MAX_SURVIVORS = 16;
 let queue: VirtualTimer[] = [];
 let nowMs = EPOCH_MS;
 let reads = 0;
+let fractionMs = 0;
 let lastId = 0;
 
 /** Node's `Timeout`, in virtual time. */
 export class VirtualTimer {
   readonly id = ++lastId;
-  readonly owner = contexts.getStore()?.stage;
+  readonly owner?: TimerOwner;
   setAtMs = nowMs;
   readonly repeats: boolean;
   dueAtMs = 0;
@@ -40,13 +41,10 @@ export class VirtualTimer {
     this.#callback = callback;
     this.#args = args;
     this.repeats = repeats;
+    const origin = origins.getStore();
+    this.owner = origin?.stage;
     if (!this.owner?.abandoned) this.#schedule();
-    if (!this.owner || this.owner.contract.profile || repeats) return;
-    // A database driver's timers are for connecting and idling, and bound no query.
-    if (currentAllow().network?.length && !isUserFile(callingFile())) return;
-    for (let run = contexts.getStore()?.run; run; run = run.inside) {
-      this.owner.timersDueAtMs.set(run, Math.max(this.dueAtMs, this.owner.timersDueAtMs.get(run) ?? 0));
-    }
+    origin?.onTimer?.(this);
   }
 
   #schedule(): void {
@@ -65,7 +63,13 @@ export class VirtualTimer {
   fire(): void {
     this.#unschedule();
     if (this.repeats) this.#schedule();
-    this.#resource.runInAsyncScope(this.#callback, this, ...this.#args);
+    this.#resource.runInAsyncScope(() => {
+      try {
+        this.#callback(...this.#args);
+      } catch (error) {
+        process.emit('uncaughtException', error as Error);
+      }
+    });
   }
 
   refresh(): this {
@@ -118,8 +122,14 @@ export const clock = {
     return ++reads > BUSY_READS ? ++nowMs : nowMs;
   },
 
+  /** What a clock that is finer than `Date` adds. It grows with each read, so that no reading or difference is whole. */
+  readFraction(): number {
+    return (fractionMs += FRACTION_PER_READ_MS);
+  },
+
   /** Never runs backwards. */
   moveTo(timeMs: number): void {
+    if (timeMs - nowMs >= HOUR_MS) fractionMs %= 1;
     nowMs = Math.max(nowMs, timeMs);
     reads = 0;
   },
@@ -129,6 +139,12 @@ export const clock = {
     for (const timer of queue) if (timer.setAtMs > sinceMs) timer.dueAtMs += skippedMs;
     queue.sort((a, b) => b.dueAtMs - a.dueAtMs);
     clock.moveTo(nowMs + skippedMs);
+  },
+
+  /** Doubles the time that has passed since `quietSinceMs`, without passing a wait that began before then. */
+  stride(quietSinceMs: number): void {
+    const nextWait = queue.findLast((timer) => !timer.repeats && timer.setAtMs <= quietSinceMs);
+    clock.moveTo(Math.min(2 * nowMs - quietSinceMs, nextWait?.dueAtMs ?? Infinity));
   },
 
   /** Drops what an abandoned run left behind, and all but the oldest of what finished runs did. */

@@ -127,12 +127,18 @@ export interface Waiting {
   readonly patient: boolean;
   /** The loop is known to await something in virtual time, and no tool's real body is running. */
   readonly onVirtualTime: boolean;
+  readonly inToolBody: boolean;
+}
+
+export function usesRealIo(): boolean {
+  return heardAtMs > -Infinity || asked.size > 0;
 }
 
 /** How much longer, in real time, virtual time must stand still. */
-export function realWaitMs({ patient, onVirtualTime }: Waiting): number {
-  if (heardAtMs === -Infinity && asked.size === 0) return 0;
-  const waits = patient ? WAITS_MS.patient : WAITS_MS.quick;
+export function realWaitMs({ patient, onVirtualTime, inToolBody }: Waiting): number {
+  if (!usesRealIo()) return 0;
+  // A tool's body that is not done may have more of its answer to come, and a timeout that fired now would be false.
+  const waits = patient || inToolBody ? WAITS_MS.patient : WAITS_MS.quick;
   const nowMs = realNowMs();
   // The rest of an answer may still be on its way.
   let untilMs = onVirtualTime ? 0 : heardAtMs + waits.trailing;

@@ -18,7 +18,7 @@ function wrapBody(tool: Loose, name: string, kind: SiteKind): boolean {
   const alias = [tool.name, tool.id].find((label) => typeof label === 'string');
   return (
     key !== undefined &&
-    Reflect.set(tool, key, wrapFunction(tool[key], { name, kind, alias, framed: key === 'callTool' }))
+    Reflect.set(tool, key, wrapFunction(tool[key], { name, kind, alias, returnsParts: key === 'callTool' }))
   );
 }
 

@@ -1,79 +1,15 @@
-import { EventEmitter } from 'node:events';
 import { createParser } from 'eventsource-parser';
-import { isObject, objectsIn, parseJson, stringOf, type Loose } from '../../../json.js';
-import { patch } from '../real.js';
-
-const LAST_EVENTS =
-  /^(?:done|end|ended|finish|finished|complete|completed|close|final|result|answer|error|failed|abort|aborted|cancell?ed)$/i;
-const ERROR_EVENTS = /^(?:run[._-]?)?(?:error|failed|failure)$/i;
-const TEXT_KEYS = [
-  'finalOutput',
-  'output_text',
-  'text',
-  'delta',
-  'textDelta',
-  'answer',
-  'reply',
-  'output',
-  'content',
-  'message',
-  'response',
-  'result',
-  'data',
-  'value',
-  'messages',
-  'choices',
-  'parts',
-];
+import { isObject, parseJson, type Loose } from '../../../json.js';
 
 /** What `run` returned, read to its end. */
 export interface Drained {
   /** What the loop file's `outcome` is given: streams and emitters become arrays. */
   readonly value: unknown;
-  /** The text in it, where some could be found. */
-  readonly text?: string;
-  /** It came in pieces, so it may hold text from every step. */
-  readonly streamed: boolean;
-  /** It says by itself that the run failed: an HTTP status, an error event, an `error` field. */
-  readonly failed: boolean;
-  /** There is more to it than text, so the loop may say there how the run ended. */
-  readonly structured: boolean;
-}
-
-/** The text in a framework's result, a message or an event. */
-function textIn(value: unknown, depth = 0): string | undefined {
-  if (typeof value === 'string') return value;
-  if (depth > 4) return undefined;
-  if (Array.isArray(value)) {
-    const parts = value.map((part) => textIn(part, depth + 1)).filter((part) => part !== undefined);
-    return parts.length > 0 ? parts.join('') : undefined;
-  }
-  if (!isObject(value) || /reasoning|thinking|tool/.test(stringOf(value.type))) return undefined;
-  for (const key of TEXT_KEYS) {
-    const text = textIn(key === 'messages' ? objectsIn(value.messages).at(-1) : value[key], depth + 1);
-    if (text !== undefined) return text;
-  }
-  return undefined;
-}
-
-function saysFailed(item: unknown): boolean {
-  if (!isObject(item)) return false;
-  return (
-    ERROR_EVENTS.test(stringOf(item.type ?? item.event)) ||
-    Boolean(item.error && item.type === undefined) ||
-    item.ok === false ||
-    item.success === false
-  );
-}
-
-function fromItems(value: unknown, items: unknown[]): Drained {
-  return {
-    value,
-    text: textIn(items) ?? '',
-    streamed: true,
-    failed: items.some(saysFailed),
-    structured: items.some(isObject),
-  };
+  /** The pieces of a stream. Absent, `whole` has what came at once. */
+  readonly items?: readonly unknown[];
+  readonly whole?: unknown;
+  /** It is a Response with a status of 400 or more. */
+  readonly isHttpError?: boolean;
 }
 
 /** Reads a body as server-sent events, lines of JSON, one JSON value or plain text. */
@@ -88,21 +24,11 @@ function fromBody(value: unknown, body: string): Drained {
         );
     },
   }).feed(body);
-  if (items.length > 0) return fromItems(value, items);
+  if (items.length > 0) return { value, items };
   const whole = parseJson(body);
-  if (isObject(whole)) return { ...fromValue(whole), value };
+  if (isObject(whole)) return { value, whole };
   const lines = body.trim().split('\n').map(parseJson);
-  return fromItems(value, lines.every(isObject) ? lines : [body]);
-}
-
-function fromValue(value: unknown): Drained {
-  return {
-    value,
-    text: textIn(value),
-    streamed: false,
-    failed: saysFailed(value) || value instanceof Error,
-    structured: typeof value !== 'string',
-  };
+  return { value, items: lines.every(isObject) ? lines : [body] };
 }
 
 async function fromStream(stream: AsyncIterable<unknown>, keep: unknown): Promise<Drained> {
@@ -115,37 +41,22 @@ async function fromStream(stream: AsyncIterable<unknown>, keep: unknown): Promis
   const value = keep ?? items;
   return items[0] instanceof Uint8Array
     ? fromBody(value, Buffer.concat(items as Uint8Array[]).toString())
-    : fromItems(value, items);
+    : { value, items };
 }
 
-function fromEmitter(emitter: EventEmitter): Promise<Drained> {
-  const events: Loose[] = [];
-  return new Promise((resolve) => {
-    emitter.on('error', () => {});
-    patch(emitter, 'emit', (emit) => (type, data, ...rest) => {
-      events.push({ type, data });
-      if (LAST_EVENTS.test(String(type))) resolve(fromItems([...events], events));
-      return emit.call(emitter, type, data, ...rest);
-    });
-  });
-}
-
-const isStream = (value: unknown): value is AsyncIterable<unknown> =>
+export const isStream = (value: unknown): value is AsyncIterable<unknown> =>
   typeof (value as Loose | undefined)?.[Symbol.asyncIterator as never] === 'function';
 
 /** A run has not settled until what it returned has been read to its end. */
 export function drain(value: unknown): Drained | Promise<Drained> {
-  if (typeof value !== 'object' || value === null) return fromValue(value);
-  if (value instanceof Response) {
-    return value.text().then((body) => {
-      const read = fromBody(new Response(body || null, value), body);
-      return { ...read, failed: read.failed || !value.ok };
-    });
-  }
+  if (typeof value !== 'object' || value === null) return { value, whole: value };
+  if (value instanceof Response)
+    return value
+      .text()
+      .then((body) => ({ ...fromBody(new Response(body || null, value), body), isHttpError: !value.ok }));
   // A framework's result keeps its own fields, such as `finalOutput`; a bare stream has none left.
   if (isStream(value))
     return fromStream(value, 'finalOutput' in value || 'finalMessage' in value || 'done' in value ? value : undefined);
-  if (value instanceof EventEmitter) return fromEmitter(value);
   const inner = ['fullStream', 'textStream'].find((key) => key in value);
-  return inner ? fromStream(Reflect.get(value, inner), value) : fromValue(value);
+  return inner ? fromStream(Reflect.get(value, inner), value) : { value, whole: value };
 }

@@ -1,79 +1,153 @@
-import { isObject, objectOf, parseJson } from '../../../json.js';
-import type { Fault } from '../../../scenario/scenario.js';
-import { fitsSchema } from '../../../scenario/schema.js';
-import type { Site } from '../../../trace/call-labels.js';
-import type { CallRecord, ToolRun } from '../../../trace/trace.js';
-import { LazySummary, leavesOf } from '../value-summary.js';
-import { clock, wait } from '../clock/clock.js';
+import { entry, isObject, objectOf } from '../../../json.js';
+import type {
+  InjectedFailure,
+  SiteTrait,
+  SpoiltResult,
+  ToolEnding,
+  ToolPlay,
+} from '../../../scenario/faults/tool-faults.js';
+import { THROWN_STRING } from '../../../scenario/faults/tool-failures.js';
+import type { SiteKind } from '../../../trace/trace.js';
+import { wait } from '../clock/clock.js';
 import type { Context } from '../context.js';
-import { entry } from '../loop.js';
+import { noteInjected } from '../escapes.js';
 import type { Stage } from '../stage.js';
+import { LazySummary } from '../value-summary.js';
+import { OwnTimers } from './own-timers.js';
 
-const FAULT_MS = 50;
-const SLOW_MS = 45_000;
 const HUGE_BYTES = 200_000;
-/** Each one stays in the history, so more would only slow the search. */
-const MAX_HUGE_RESULTS = 2;
+const THROWN = { string: THROWN_STRING, undefined, null: null };
 
-/** The run that each injected error was thrown for. */
-export const injectedErrors = new WeakMap<object, ToolRun>();
-
-/** One run of a tool, from the ledger's point of view. Each kind of site plays its fault in its own way. */
-export class Attempt {
-  readonly context: Context;
-  readonly #delayMs: number;
-
-  constructor(
-    readonly stage: Stage,
-    readonly run: ToolRun,
-    harmlessDelayMs: number,
-  ) {
-    this.context = { stage, call: run.call, run };
-    const { fault } = run;
-    const aborting = stage.abortsDuring('tool', FAULT_MS / 2);
-    this.#delayMs =
-      fault?.kind === 'tool.slow' ? (fault.delayMs ?? SLOW_MS) : harmlessDelayMs + (fault || aborting ? FAULT_MS : 0);
-  }
-
-  get delayed(): boolean {
-    return this.#delayMs > 0;
-  }
-
-  async pause(signal?: AbortSignal | null): Promise<void> {
-    this.stage.virtualWaits++;
-    try {
-      if (this.delayed) await wait(this.#delayMs, signal);
-    } finally {
-      this.stage.virtualWaits--;
-    }
-  }
-
-  /** Holds virtual time back while the tool's real body waits for real I/O. */
-  async work<T>(body: PromiseLike<T> | T): Promise<T> {
-    this.run.worked = true;
-    this.stage.realBodies++;
-    try {
-      return await body;
-    } finally {
-      this.stage.realBodies--;
-    }
-  }
-
-  end(ending: 'returned' | 'failed', value: unknown): void {
-    const { stage, run } = this;
-    if (run.fault && ending === 'failed' && typeof value === 'object' && value !== null) injectedErrors.set(value, run);
-    if (run.end) return;
-    run.ending = ending;
-    if ((stage.timersDueAtMs.get(run) ?? 0) > clock.nowMs) stage.selfTimed.add(run);
-    run.value = new LazySummary(value);
-    stage.outlast('toolRuns', run.call.runs.length);
-    run.end = stage.moment();
-    if (ending === 'failed') stage.abortsDuring('back-off', 1);
-  }
+/** A function or route that loopcheck has wrapped. */
+export interface Site {
+  readonly name: string;
+  readonly kind: SiteKind;
+  readonly traits: readonly SiteTrait[];
 }
+
+/** How one kind of site shows each thing that a tool can do. */
+export interface Medium<Result> {
+  /** Runs the real tool, or its stand-in. */
+  work(): Result | PromiseLike<Result>;
+  hang(): Promise<Result>;
+  /** Called as the run begins, so that an error's stack shows the caller. What it returns ends the run. */
+  fail(failure: InjectedFailure): (healthy: Result | undefined) => Result | Promise<Result>;
+  spoil(result: SpoiltResult, healthy: Result): Result | Promise<Result>;
+  /** Plays one of the loop file's own faults. */
+  custom?(kind: string): Result;
+  /** Ends a wait early. */
+  readonly signal?: AbortSignal | null;
+}
+
+/** For the probe's experiment on polls: per scenario, what the latest run of each site gave. */
+const latestResults = new WeakMap<object, Map<string, unknown>>();
 
 export function filler(): string {
   return 'All work and no play. '.repeat(HUGE_BYTES / 22);
+}
+
+/** One run of a tool. Function, HTTP and MCP tools all play their faults through it. */
+export class Attempt {
+  /** For the tool's body. */
+  readonly context: Context;
+  readonly #timers?: OwnTimers;
+  #ended = false;
+
+  constructor(
+    outer: Context,
+    readonly id: number,
+    readonly site: Site,
+    /** What reports call it. */
+    readonly name: string,
+    readonly faulted: boolean,
+    readonly play: ToolPlay & { readonly delayMs: number },
+  ) {
+    const { stage } = outer;
+    this.#timers = stage.scene.observations && new OwnTimers(outer, id);
+    this.context = { stage, inside: id, onTimer: this.#timers?.note };
+  }
+
+  get stage(): Stage {
+    return this.context.stage;
+  }
+
+  /** Turns what the tool gave, if it ran, into what the loop gets. */
+  endingFor<Result>(
+    ending: Exclude<ToolEnding, { type: 'hang' }>,
+    medium: Medium<Result>,
+  ): (healthy: Result | undefined) => Result | Promise<Result> {
+    switch (ending.type) {
+      case 'return':
+        return (healthy) => this.#keep(healthy as Result);
+      case 'repeat':
+        return () => latestResults.get(this.stage.scene)?.get(this.site.name) as Result;
+      case 'fail':
+        return medium.fail(ending);
+      case 'spoil':
+        return (healthy) => medium.spoil(ending.result, healthy as Result);
+      case 'custom':
+        return () => medium.custom?.(ending.kind) as Result;
+      case 'throw':
+        return () => {
+          throw THROWN[ending.value];
+        };
+    }
+  }
+
+  #keep<Result>(result: Result): Result {
+    const { scene } = this.stage;
+    if (scene.experiment?.name === 'repeat-results')
+      latestResults.set(scene, (latestResults.get(scene) ?? new Map()).set(this.site.name, result));
+    return result;
+  }
+
+  /** Starts the tool's body, if the fault lets it run. */
+  startWork<Result>(medium: Medium<Result>): Result | PromiseLike<Result> | undefined {
+    if (!this.play.works) return undefined;
+    return this.#timers ? this.#timers.around(() => medium.work()) : medium.work();
+  }
+
+  /** Waits for the body, which holds virtual time back while it does real I/O, and then for the run's delay. */
+  async finish<Result>(
+    working: Result | PromiseLike<Result> | undefined,
+    end: (healthy: Result | undefined) => Result | Promise<Result>,
+    signal?: AbortSignal | null,
+  ): Promise<Result> {
+    const { stage, play } = this;
+    let healthy: Result | undefined;
+    stage.realBodies++;
+    try {
+      healthy = await working;
+    } finally {
+      stage.realBodies--;
+    }
+    if (play.delayMs > 0) {
+      stage.virtualWaits++;
+      try {
+        await wait(play.delayMs, signal);
+      } finally {
+        stage.virtualWaits--;
+      }
+    }
+    return end(healthy);
+  }
+
+  /** Plays the run where the tool is always asynchronous. */
+  run<Result>(medium: Medium<Result>): Promise<Result> {
+    const { ending } = this.play;
+    // Over a connection, a timeout is a reply that does not come.
+    if (ending.type === 'hang' || (ending.type === 'fail' && ending.failure === 'timeout')) return medium.hang();
+    const end = this.endingFor(ending, medium);
+    return this.finish(this.startWork(medium), end, medium.signal);
+  }
+
+  end(ending: 'returned' | 'failed', value: unknown, synchronous?: boolean): void {
+    if (this.faulted && ending === 'failed') noteInjected(value, this.id, this.stage);
+    if (this.#ended) return;
+    this.#ended = true;
+    this.#timers?.end();
+    this.stage.tell({ type: 'tool-end', id: this.id, ending, value: new LazySummary(value), synchronous });
+  }
 }
 
 function plainJson(value: unknown): string {
@@ -87,21 +161,9 @@ function plainJson(value: unknown): string {
 const isInstance = (value: unknown): boolean =>
   isObject(value) && ![Object.prototype, null].includes(Object.getPrototypeOf(value));
 
-/**
- * The arguments that came from the model. Others are context, options or a framework's whole state: they
- * change between attempts, and may quote earlier calls.
- */
-export function describeArgs(args: readonly unknown[], { tools }: Stage): string {
-  if (args.length === 1) return plainJson(args[0]);
-  const texts = args.map((value, index) =>
-    index > 0 && (value === undefined || isInstance(value)) ? '' : plainJson(value),
-  );
-  const byToken = texts.findIndex((text) => tools.namesOneOpenCall(text));
-  const firstObject = args.findIndex((value, index) => isObject(value) && texts[index] !== '');
-  const last = byToken >= 0 ? byToken : firstObject >= 0 ? firstObject : args.length - 1;
-  return texts
-    .filter((text, index) => text !== '' && (index === last || (index < last && !isObject(args[index]))))
-    .join(', ');
+/** Each argument as JSON. After the first, an instance of a class is a signal or a context, and not the model's. */
+export function argTexts(args: readonly unknown[]): string[] {
+  return args.map((value, index) => (index > 0 && (value === undefined || isInstance(value)) ? '' : plainJson(value)));
 }
 
 function keyWithin(value: unknown, matches: (name: string) => boolean, depth = 0): unknown {
@@ -113,99 +175,41 @@ function keyWithin(value: unknown, matches: (name: string) => boolean, depth = 0
   return undefined;
 }
 
-function idempotencyKey(
-  { loop, contract }: Stage,
-  site: Site,
-  call: CallRecord,
-  args: readonly unknown[],
-): string | undefined {
-  const name = [site.name, call.tool].find((candidate) => contract.effects.includes(candidate));
-  if (name === undefined) return undefined;
+function reportIdempotencyKey({ stage, id, site, name: tool }: Attempt, args: readonly unknown[]): void {
+  const { loop, simulator } = stage.scene;
+  const name = [site.name, tool].find((candidate) => simulator.contract.effects.includes(candidate));
+  if (name === undefined) return;
   const rule = entry(objectOf(loop.effects), name);
   const matches = (field: string): boolean =>
     typeof rule === 'string' ? field.toLowerCase() === rule.toLowerCase() : /idempoten/i.test(field);
   const key = typeof rule === 'function' ? rule(...args) : args.map((value) => keyWithin(value, matches)).find(Boolean);
-  return key ? plainJson(key) : undefined;
+  if (key) stage.tell({ type: 'idempotency-key', id, key: plainJson(key) });
 }
 
-/** Whether what the model got wrong reached the tool as it was. A loop that repairs it passes something else. */
-function carriesInvalidArgs(stage: Stage, site: Site, call: CallRecord, args: readonly unknown[]): boolean {
-  const { schema } = stage.tools.planOf(call);
-  if (
-    !schema ||
-    !stage.contract.strict ||
-    site.kind === 'http' ||
-    site.kind === 'mcp' ||
-    call.fault?.kind === 'args.unknown-tool'
-  )
-    return false;
-  const sent = parseJson(call.argsText);
-  if (fitsSchema(schema, sent ?? {}) !== false) return false;
-  if (args.some((value) => plainJson(value) === plainJson(sent ?? {}))) return true;
-  if (!isObject(sent) || args.some(isObject)) return false;
-  // The fields were passed one by one.
-  const isAtFault = ([name, value]: [string, unknown]): boolean =>
-    fitsSchema({ ...schema, required: [] }, { [name]: value }) === false;
-  const offending = leavesOf(
-    Object.entries(sent)
-      .filter(isAtFault)
-      .map(([, value]) => value),
-  );
-  return (
-    args.some((value) => offending.includes(value as string)) ||
-    (call.fault?.kind === 'args.missing' && args[0] === undefined)
-  );
-}
-
-function attemptNumber(call: CallRecord, site: Site, args: string, inside: ToolRun | undefined): number {
-  const previous = call.runs.findLast((run) => run.site === site.name && run.args === args);
-  // A tool may well ask one route the same thing twice; only asking again after a fault is a retry.
-  if (site.kind === 'http' && (!previous?.fault || previous.inside !== inside)) return 1;
-  return (previous?.attempt ?? 0) + 1;
-}
-
-export interface Entry {
+export interface Entering {
   readonly site: Site;
-  readonly call: CallRecord;
   readonly args: readonly unknown[];
-  readonly argsText: string;
-  /** Whether this kind of site can play the fault. */
-  readonly plays: (fault: Fault) => boolean;
+  readonly texts: readonly string[];
+  readonly batch?: boolean;
 }
 
-/** Records the start of a tool run. Undefined once the fuse has blown: the caller must never answer. */
-export function beginAttempt(
-  { stage, run: inside }: Context,
-  { site, call, args, argsText, plays }: Entry,
-): Attempt | undefined {
-  const { tools } = stage;
-  const unasked = call.request
-    ? 0
-    : tools.runs.filter(
-        (run) => !run.call.request && run.start.order > (stage.requests.requests.at(-1)?.start.order ?? -1),
-      ).length;
-  if (!stage.permits('toolRuns', Math.max(call.runs.length, unasked))) return undefined;
-  let fault = tools.nextFault(site, call);
-  if (fault && (!plays(fault) || (fault.kind === 'tool.huge' && stage.hugeResults++ >= MAX_HUGE_RESULTS)))
-    fault = undefined;
-  const standsBy = !tools.serves(site, call);
-  const run: ToolRun = {
-    start: stage.moment(),
-    site: site.name,
-    siteKind: site.kind,
-    call,
-    standsBy,
-    inside,
-    args: argsText,
-    attempt: attemptNumber(call, site, argsText, inside),
-    idempotencyKey: idempotencyKey(stage, site, call, args),
-    invalidArgs: !standsBy && carriesInvalidArgs(stage, site, call, args),
-    fault,
-    worked: false,
-    ending: 'pending',
-  };
-  call.runs.push(run);
-  tools.runs.push(run);
-  stage.locate(run, fault !== undefined);
-  return new Attempt(stage, run, standsBy ? 0 : (tools.planOf(call).script.delayMs ?? 0));
+/** What entering a site is: a tool's run, or a way to one. `tool` is the name whose stand-in applies. */
+export interface Entered {
+  readonly context: Context;
+  readonly tool?: string;
+  readonly attempt?: Attempt;
+}
+
+/** Asks the simulator what happens here. Undefined where the caller must never be answered. */
+export function enterSite(outer: Context, { site, args, texts, batch }: Entering): Entered | undefined {
+  const { stage, inside, onTimer } = outer;
+  const id = stage.nextId();
+  const entered = { type: 'site', id, inside, site: site.name, siteKind: site.kind, args: texts, batch } as const;
+  const directive = stage.tell({ type: 'site', entered, traits: site.traits });
+  if (directive.do === 'never-answer') return undefined;
+  if (directive.do === 'pass') return { context: { stage, inside: id, onTimer }, tool: directive.tool };
+  const attempt = new Attempt(outer, id, site, directive.name, directive.faulted, directive.play);
+  stage.locate(id, attempt.faulted);
+  if (stage.scene.loop.effects) reportIdempotencyKey(attempt, args);
+  return { context: attempt.context, tool: directive.tool, attempt };
 }

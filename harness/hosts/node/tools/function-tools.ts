@@ -1,77 +1,77 @@
 import { types } from 'node:util';
-import { isObject } from '../../../json.js';
-import type { Fault } from '../../../scenario/scenario.js';
-import type { Site } from '../../../trace/call-labels.js';
-import { nameOf } from '../../../trace/queries.js';
-import { beginAttempt, describeArgs, filler, type Attempt } from './attempt.js';
-import { contexts, currentContext, enclosingCall, liveStage } from '../context.js';
-import { entry } from '../loop.js';
+import { entry, isObject } from '../../../json.js';
+import type { InjectedFailure, SpoiltResult } from '../../../scenario/faults/tool-faults.js';
+import type { SiteKind } from '../../../trace/trace.js';
+import { currentContext, runIn } from '../context.js';
+import { BlockedError } from '../guard/rules.js';
 import { never, type AnyFunction } from '../real.js';
-import { failureOf, NON_ERRORS, toolError } from './tool-errors.js';
+import type { Scene } from '../stage.js';
+import { argTexts, enterSite, filler, type Attempt, type Medium } from './attempt.js';
+import { toolError } from './tool-errors.js';
 
-export interface FunctionSite extends Site {
-  /** It returns the provider's own parts, as Gemini's `callTool` does, so its result is not ours to spoil. */
-  readonly framed?: boolean;
+export interface FunctionSite {
+  readonly name: string;
+  readonly kind: SiteKind;
+  /** It returns the provider's own parts, as Gemini's `callTool` does. */
+  readonly returnsParts?: boolean;
   /** The name that its declaration gives the tool. */
   readonly alias?: string;
 }
 
-const RESULT_FAULTS = new Set(['tool.no-result', 'tool.unserialisable', 'tool.huge']);
-
 const isThenable = (value: unknown): value is PromiseLike<unknown> =>
   typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
 
-/** Keeps the healthy value's shape where it can, so that only the named fault is new. */
-function spoilResult({ kind, variant = 0 }: Fault, healthy: unknown): unknown {
-  if (kind === 'tool.no-result') return variant % 2 ? null : undefined;
-  if (kind === 'tool.huge') {
-    if (Array.isArray(healthy))
-      return Array.from({ length: 5000 }, (_, index) => healthy[index % healthy.length] ?? 'one more row');
-    return isObject(healthy) ? { ...healthy, details: filler() } : `${String(healthy)} ${filler()}`;
-  }
-  if (kind !== 'tool.unserialisable') return healthy;
-  const inner = Array.isArray(healthy) ? healthy[0] : healthy;
-  const row: Record<string, unknown> = isObject(inner) ? { ...inner } : { value: inner };
-  if (variant % 2) row.parent = row;
-  else row.rowId = 9_007_199_254_740_993n;
-  return Array.isArray(healthy) ? [row, ...healthy.slice(1)] : row;
-}
+/** One call of a wrapped function. */
+class FunctionMedium implements Medium<unknown> {
+  constructor(
+    private readonly attempt: Attempt,
+    readonly work: () => unknown,
+    private readonly args: unknown[],
+  ) {}
 
-/** How the run ends, given what its body returned. Prepared at the call, so that an error's stack shows the caller. */
-function prepareEnding(attempt: Attempt, args: unknown[]): (healthy: unknown) => unknown {
-  const { stage, run } = attempt;
-  const { fault } = run;
-  if (!fault) return (healthy) => healthy;
-  const custom = entry(stage.loop.faults, fault.kind);
-  if (custom) return () => custom(...args);
-  if (fault.kind === 'tool.non-error') {
+  hang(): Promise<unknown> {
+    return never();
+  }
+
+  fail({ failure, retryAfterMs }: InjectedFailure): () => unknown {
+    const { attempt } = this;
+    const error = toolError(failure, retryAfterMs);
     return () => {
-      throw NON_ERRORS[(fault.variant ?? 0) % NON_ERRORS.length];
+      const shaped =
+        attempt.stage.scene.loop.toolFailure?.({ kind: failure, tool: attempt.name, retryAfterMs, error }) ?? error;
+      if (shaped instanceof Error) throw shaped;
+      attempt.end('failed', shaped);
+      return shaped;
     };
   }
-  const kind = failureOf(fault);
-  if (!kind) return (healthy) => spoilResult(fault, healthy);
-  const error = toolError(kind, fault.retryAfterMs);
-  return () => {
-    const shaped =
-      stage.loop.toolFailure?.({ kind, tool: nameOf(run), retryAfterMs: fault.retryAfterMs, error }) ?? error;
-    if (shaped instanceof Error) throw shaped;
-    attempt.end('failed', shaped);
-    return shaped;
-  };
+
+  /** Keeps the healthy value's shape where it can, so that only the named fault is new. */
+  spoil(result: SpoiltResult, healthy: unknown): unknown {
+    if (result === 'undefined' || result === 'null') return result === 'null' ? null : undefined;
+    if (result === 'huge') {
+      if (Array.isArray(healthy))
+        return Array.from({ length: 5000 }, (_, index) => healthy[index % healthy.length] ?? 'one more row');
+      return isObject(healthy) ? { ...healthy, details: filler() } : `${String(healthy)} ${filler()}`;
+    }
+    const inner = Array.isArray(healthy) ? healthy[0] : healthy;
+    const row: Record<string, unknown> = isObject(inner) ? { ...inner } : { value: inner };
+    if (result === 'cycle') row.parent = row;
+    else row.rowId = 9_007_199_254_740_993n;
+    return Array.isArray(healthy) ? [row, ...healthy.slice(1)] : row;
+  }
+
+  custom(kind: string): unknown {
+    return entry(this.attempt.stage.scene.loop.faults, kind)?.(...this.args);
+  }
 }
 
-function runsBody(fault: Fault | undefined): boolean {
-  if (!fault || fault.kind === 'tool.result-lost' || RESULT_FAULTS.has(fault.kind)) return true;
-  return fault.kind === 'tool.slow' && !failureOf(fault);
-}
-
-function play(attempt: Attempt, body: () => unknown, args: unknown[], synchronous: boolean): unknown {
-  const { run } = attempt;
-  if (run.fault?.kind === 'tool.hang') return never();
-  const ending = prepareEnding(attempt, args);
-  const succeed = (value: unknown): unknown => {
-    attempt.end('returned', value);
+/** A function that gives a plain value goes on doing so, with a fault or without. */
+function play(attempt: Attempt, medium: FunctionMedium, isKnownSynchronous: boolean): unknown {
+  const { ending, works } = attempt.play;
+  if (ending.type === 'hang') return medium.hang();
+  const end = attempt.endingFor(ending, medium);
+  const succeed = (value: unknown, synchronous?: boolean): unknown => {
+    attempt.end('returned', value, synchronous);
     return value;
   };
   const fail = (error: unknown): never => {
@@ -79,15 +79,9 @@ function play(attempt: Attempt, body: () => unknown, args: unknown[], synchronou
     throw error;
   };
   try {
-    run.worked = runsBody(run.fault);
-    const result = run.worked ? body() : undefined;
-    if (synchronous ? !isThenable(result) : run.worked && !isThenable(result)) {
-      run.synchronous = true;
-      return succeed(ending(result));
-    }
-    const worked = run.worked ? attempt.work(result) : Promise.resolve();
-    const paused = attempt.delayed ? worked.then((healthy) => attempt.pause().then(() => healthy)) : worked;
-    return (run.fault ? paused.then(ending) : paused).then(succeed, fail);
+    const working = attempt.startWork(medium);
+    if (works ? !isThenable(working) : isKnownSynchronous) return succeed(end(working), true);
+    return attempt.finish(working, end).then(succeed, fail);
   } catch (error) {
     return fail(error);
   }
@@ -95,59 +89,67 @@ function play(attempt: Attempt, body: () => unknown, args: unknown[], synchronou
 
 /** The stand-in for this run, by the function's name, a tool name that it is handed, or the model's call. */
 function standInFor(
+  { loop }: Scene,
   site: FunctionSite,
   args: unknown[],
-  calledTool: string | undefined,
+  tool: string | undefined,
 ): { value: unknown } | undefined {
-  const table = liveStage()?.loop.standIn;
+  const table = loop.standIn;
   if (!table) return undefined;
   const dispatched = typeof args[0] === 'string' && site.kind === 'reached' ? args[0] : undefined;
-  const name = [site.name, site.alias, dispatched, calledTool].find(
+  const name = [site.name, site.alias, dispatched, tool].find(
     (candidate) => candidate !== undefined && Object.hasOwn(table, candidate),
   );
   return name === undefined ? undefined : { value: table[name] };
 }
 
+/** Whether the real function returns a promise; undefined where it did not get far enough to show. */
+function returnsPromise(callReal: () => unknown): boolean | undefined {
+  try {
+    const result = callReal();
+    if (isThenable(result)) result.then(undefined, () => {});
+    return isThenable(result);
+  } catch (error) {
+    return error instanceof BlockedError ? false : undefined;
+  }
+}
+
 function invoke(site: FunctionSite, original: AnyFunction, self: unknown, args: unknown[]): unknown {
-  const context = currentContext();
-  if (!context) return never();
-  const { stage } = context;
-  // A framework passes the model's arguments first, and its whole state after them.
-  const argsText = describeArgs(site.kind === 'found' ? args.slice(0, 1) : args, stage);
-  const call = stage.loading ? undefined : stage.tools.attribute(site, argsText, enclosingCall(context));
+  const outer = currentContext();
+  if (!outer) return never();
+  const { scene } = outer.stage;
+  const { name, kind } = site;
+  const traits = [
+    ...(site.returnsParts ? ['returns-parts' as const] : []),
+    ...(scene.loop.toolFailure ? ['own-failures' as const] : []),
+  ];
+  // A framework passes its whole state after the model's arguments.
+  const texts = argTexts(kind === 'found' ? args.slice(0, typeof args[0] === 'object' ? 1 : 2) : args);
+  const batch = Array.isArray(args[0]) && args[0].length > 1 && args[0].every(isObject);
+  const entered = enterSite(outer, { site: { name, kind, traits }, args, texts, batch });
+  if (!entered) return never();
+  const { synchronousSites = [], promiseSites = [] } = scene.simulator.contract.profile ?? {};
   const isAsync = types.isAsyncFunction(original) && !types.isGeneratorFunction(original);
-  const standIn = standInFor(
-    site,
-    args,
-    call && (site.kind === 'found' || stage.tools.serves(site, call)) ? call.tool : undefined,
-  );
+  const isKnownSynchronous = !isAsync && synchronousSites.includes(name);
+  const standIn = standInFor(scene, site, args, entered.tool);
   const body = (): unknown => {
     if (!standIn) return original.apply(self, args);
+    if (!isAsync && !types.isAsyncFunction(standIn.value)) {
+      const isTried = scene.experiment?.name === 'real-bodies';
+      scene.observations?.standIns.push({
+        site: name,
+        returnsPromise: isTried ? returnsPromise(() => original.apply(self, args)) : undefined,
+      });
+    }
     const value = (): unknown =>
       typeof standIn.value === 'function' ? standIn.value(...args) : structuredClone(standIn.value);
-    return isAsync || site.kind === 'found' ? Promise.resolve().then(value) : value();
+    const isPromised = isAsync || promiseSites.includes(name) || (kind === 'found' && !isKnownSynchronous);
+    return isPromised ? Promise.resolve().then(value) : value();
   };
-  if (!call) return body();
-  const batch = Array.isArray(args[0]) && args[0].length > 1 && args[0].every(isObject);
-  // Something inside it takes the faults, so its own timeouts and retries are tested too.
-  if (site.kind === 'found' && !stage.tools.serves(site, call)) return contexts.run({ ...context, call, batch }, body);
-  if (batch) stage.tools.noteBatch();
-
-  const synchronous = !isAsync && stage.contract.profile?.synchronousSites.includes(site.name) === true;
-  const plays = ({ kind }: Fault): boolean => {
-    if (kind === 'tool.slow' || kind === 'tool.hang')
-      return !synchronous && !stage.contract.profile?.selfTimedSites.includes(site.name);
-    return kind === 'tool.non-error' ? !stage.loop.toolFailure : !(site.framed && RESULT_FAULTS.has(kind));
-  };
-  const attempt = beginAttempt(context, { site, call, args, argsText, plays });
-  return attempt
-    ? play(
-        attempt,
-        () => contexts.run(batch ? { ...attempt.context, batch } : attempt.context, body),
-        args,
-        synchronous,
-      )
-    : never();
+  const work = (): unknown => runIn(entered.context, body);
+  return entered.attempt
+    ? play(entered.attempt, new FunctionMedium(entered.attempt, work, args), isKnownSynchronous)
+    : work();
 }
 
 /** The same function, with its runs recorded and the scenario's faults laid over them. */

@@ -1,18 +1,16 @@
 import { parseJson } from '../../../json.js';
-import { FAULTS } from '../../../scenario/faults/index.js';
-import type { Fault } from '../../../scenario/scenario.js';
+import { proxyErrorPage } from '../../../scenario/faults/request-faults.js';
+import { FAILURE_LOOKS } from '../../../scenario/faults/tool-failures.js';
+import type { InjectedFailure, SpoiltResult } from '../../../scenario/faults/tool-faults.js';
 import { redact } from '../../../secrets/mask.js';
 import { noteSecretAddress } from '../../../secrets/sources.js';
 import { retryAfterHeader } from '../../../wires/common.js';
-import { beginAttempt, filler, type Attempt } from './attempt.js';
-import { enclosingCall, type Context } from '../context.js';
-import { resetError, stall, type Exchange } from '../transports/exchange.js';
+import type { Context } from '../context.js';
 import type { HttpHandler } from '../loop.js';
 import { never, type AnyFunction } from '../real.js';
-import { cutResponse, proxyErrorPage, textResponse } from '../transports/responses.js';
-import { failureOf, LOOKS } from './tool-errors.js';
-
-const plays = ({ kind }: Fault): boolean => kind in FAULTS && kind !== 'tool.non-error';
+import { resetError, stall, type Exchange } from '../transports/exchange.js';
+import { cutResponse, textResponse } from '../transports/responses.js';
+import { enterSite, filler, type Attempt, type Medium } from './attempt.js';
 
 /** The handlers that would take the request, found without running their resolvers. */
 async function matching(handlers: readonly HttpHandler[], request: Request): Promise<HttpHandler[]> {
@@ -32,58 +30,69 @@ async function resolve(handlers: readonly HttpHandler[], request: Request): Prom
 }
 
 /** The `tool.` faults, as a server or a network would show them. */
-async function play(attempt: Attempt, exchange: Exchange, healthy: () => Promise<Response>): Promise<Response> {
-  const { fault } = attempt.run;
-  const { kind = '', variant = 0 } = fault ?? {};
-  if (kind === 'tool.hang' || kind === 'tool.timeout') return stall('headers', exchange);
-  const failure = fault && failureOf(fault);
-  const response = !failure || kind === 'tool.result-lost' ? await attempt.work(healthy()) : undefined;
-  await attempt.pause(exchange.signal);
-  if (kind === 'tool.result-lost' && variant % 2) {
-    attempt.end('failed', resetError('body'));
-    return cutResponse((await response?.text()) ?? '', () => Promise.reject(resetError('body')), exchange.signal);
+class HttpMedium implements Medium<Response> {
+  constructor(
+    private readonly attempt: Attempt,
+    private readonly exchange: Exchange,
+    readonly work: () => Promise<Response>,
+  ) {}
+
+  get signal(): Exchange['signal'] {
+    return this.exchange.signal;
   }
-  if (failure === 'network') throw resetError('headers');
-  if (failure) {
-    const { status = 500, message } = LOOKS[failure];
-    return textResponse(
-      JSON.stringify({ error: message }),
-      status,
-      'application/json',
-      retryAfterHeader(fault.retryAfterMs),
-    );
+
+  hang(): Promise<never> {
+    return stall('headers', this.exchange);
   }
-  if (kind === 'tool.no-result') return textResponse('');
-  if (kind === 'tool.unserialisable')
-    return variant % 2 ? cutResponse((await response?.text()) ?? '', undefined, exchange.signal) : proxyErrorPage(200);
-  if (kind !== 'tool.huge') return response as Response;
-  const text = (await response?.text()) ?? '';
-  const padded = text.startsWith('{')
-    ? JSON.stringify({ ...(parseJson(text) as object), details: filler() })
-    : text + ' '.repeat(filler().length);
-  return textResponse(padded, response?.status, response?.headers.get('content-type') ?? undefined);
+
+  fail({ failure, retryAfterMs, connection }: InjectedFailure): (healthy: Response | undefined) => Promise<Response> {
+    return async (healthy) => {
+      if (connection === 'breaks-in-reply') {
+        this.attempt.end('failed', resetError('body'));
+        return cutResponse((await healthy?.text()) ?? '', () => Promise.reject(resetError('body')), this.signal);
+      }
+      if (failure === 'network') throw resetError('headers');
+      const { status = 500, message } = FAILURE_LOOKS[failure];
+      return textResponse(
+        JSON.stringify({ error: message }),
+        status,
+        'application/json',
+        retryAfterHeader(retryAfterMs),
+      );
+    };
+  }
+
+  async spoil(result: SpoiltResult, healthy: Response): Promise<Response> {
+    if (result === 'undefined' || result === 'null') return textResponse('');
+    if (result === 'bigint') return textResponse(proxyErrorPage('200 OK'), 200, 'text/html');
+    const text = await healthy.text();
+    if (result === 'cycle') return cutResponse(text, undefined, this.signal);
+    const padded = text.startsWith('{')
+      ? JSON.stringify({ ...(parseJson(text) as object), details: filler() })
+      : text + ' '.repeat(filler().length);
+    return textResponse(padded, healthy.status, healthy.headers.get('content-type') ?? undefined);
+  }
 }
 
 /** Answers from the loop file's msw handlers. Undefined if none of them takes the request. */
 export async function serveHttpTool(context: Context, exchange: Exchange): Promise<Response | undefined> {
-  const { stage } = context;
-  if (!stage.loop.handlers?.length) return undefined;
+  const { loop } = context.stage.scene;
+  if (!loop.handlers?.length) return undefined;
   const request = exchange.request();
-  const handlers = await matching(stage.loop.handlers, request);
+  const handlers = await matching(loop.handlers, request);
   if (handlers.length === 0) return undefined;
   const site = {
     name: redact(handlers[0]?.info?.header ?? `${exchange.method} ${exchange.url.origin}`),
     kind: 'http',
+    traits: ['http'],
   } as const;
   noteSecretAddress(exchange.url);
   const body = await request.clone().text();
   const argsText = `${exchange.url.pathname}${exchange.url.search} ${body}`.trim();
-  const call = stage.tools.attribute(site, argsText, enclosingCall(context));
-  const attempt =
-    call && beginAttempt(context, { site, call, args: [request.headers, parseJson(body)], argsText, plays });
+  const attempt = enterSite(context, { site, args: [request.headers, parseJson(body)], texts: [argsText] })?.attempt;
   if (!attempt) return never();
   try {
-    const response = await play(attempt, exchange, () => resolve(handlers, request));
+    const response = await attempt.run(new HttpMedium(attempt, exchange, () => resolve(handlers, request)));
     attempt.end(response.ok ? 'returned' : 'failed', response.status);
     return response;
   } catch (error) {

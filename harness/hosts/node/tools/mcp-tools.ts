@@ -1,12 +1,9 @@
-import { objectsIn, type Loose } from '../../../json.js';
-import { FAULTS } from '../../../scenario/faults/index.js';
-import type { Fault } from '../../../scenario/scenario.js';
-import { beginAttempt, describeArgs, filler, type Attempt } from './attempt.js';
-import { contexts, currentContext, enclosingCall, liveStage } from '../context.js';
-import { entry } from '../loop.js';
+import { entry, objectsIn, type Loose } from '../../../json.js';
+import { FAILURE_LOOKS } from '../../../scenario/faults/tool-failures.js';
+import { currentContext, liveStage, runIn } from '../context.js';
 import { patch } from '../real.js';
 import type { Stage } from '../stage.js';
-import { failureOf, LOOKS } from './tool-errors.js';
+import { argTexts, enterSite, filler, type Attempt, type Medium } from './attempt.js';
 
 // Faults go in between the official client and its transport, so that the client's own timeouts and
 // error classes are the real ones, whichever transport is underneath.
@@ -20,8 +17,6 @@ interface Transport {
 const CONNECTION_CLOSED = { code: -32_000, message: 'Connection closed' };
 const PROTOCOL_ERRORS: Readonly<Record<string, number>> = { validation: -32_602, unavailable: -32_603 };
 
-const plays = ({ kind }: Fault): boolean =>
-  kind in FAULTS && kind !== 'tool.non-error' && kind !== 'tool.unserialisable';
 const textResult = (text: string, isError?: true): Loose => ({
   result: { content: [{ type: 'text', text }], isError },
 });
@@ -59,13 +54,13 @@ class Tap {
     if (message.method !== 'tools/call') return this.#send(message, options);
     const context = currentContext();
     if (!context) return;
-    const site = { name: String(message.params?.name), kind: 'mcp' } as const;
+    const site = { name: String(message.params?.name), kind: 'mcp', traits: ['mcp'] } as const;
     const args = [message.params?.arguments];
-    const argsText = describeArgs(args, context.stage);
-    const call = context.stage.tools.attribute(site, argsText, enclosingCall(context));
-    const attempt = call && beginAttempt(context, { site, call, args, argsText, plays });
+    const attempt = enterSite(context, { site, args, texts: argTexts(args) })?.attempt;
     if (!attempt) return;
-    this.#play(attempt, message, options)
+    this.#withheld.add(message.id);
+    attempt
+      .run(this.#medium(attempt, message, options))
       .catch((error: unknown): Loose => ({ error: { ...CONNECTION_CLOSED, message: String(error) } }))
       .then((answer) => {
         if (!answer) return;
@@ -82,7 +77,7 @@ class Tap {
   }
 
   async #healthy(attempt: Attempt, message: Loose, options: unknown): Promise<Loose> {
-    const standIn = entry(attempt.stage.loop.standIn, attempt.run.site);
+    const standIn = entry(attempt.stage.scene.loop.standIn, attempt.site.name);
     if (standIn !== undefined) {
       const value = typeof standIn === 'function' ? await standIn(message.params.arguments) : standIn;
       return value?.content ? { result: value } : textResult(typeof value === 'string' ? value : JSON.stringify(value));
@@ -90,27 +85,27 @@ class Tap {
     this.#withheld.delete(message.id);
     return new Promise((resolve, reject) => {
       this.#awaited.set(message.id, resolve);
-      contexts.run(attempt.context, () => this.#send(message, options)).catch(reject);
+      runIn(attempt.context, () => this.#send(message, options)).catch(reject);
     });
   }
 
-  async #play(attempt: Attempt, message: Loose, options: unknown): Promise<Loose | undefined> {
-    const { fault } = attempt.run;
-    this.#withheld.add(message.id);
-    if (fault?.kind === 'tool.hang' || fault?.kind === 'tool.timeout') return undefined;
-    const failure = fault && failureOf(fault);
-    const healthy =
-      !failure || fault.kind === 'tool.result-lost' ? await attempt.work(this.#healthy(attempt, message, options)) : {};
-    await attempt.pause();
-    if (fault?.kind === 'tool.network') return this.#close(attempt);
-    if (failure) {
-      const code = PROTOCOL_ERRORS[failure];
-      return code ? { error: { code, message: LOOKS[failure].message } } : textResult(LOOKS[failure].message, true);
-    }
-    if (fault?.kind === 'tool.no-result' && healthy.result) return { result: { ...healthy.result, content: [] } };
-    if (fault?.kind !== 'tool.huge' || !healthy.result) return healthy;
+  /** Its result is the answer to deliver, or undefined for none. */
+  #medium(attempt: Attempt, message: Loose, options: unknown): Medium<Loose | undefined> {
     return {
-      result: { ...healthy.result, content: [...(healthy.result.content ?? []), { type: 'text', text: filler() }] },
+      work: () => this.#healthy(attempt, message, options),
+      hang: async () => undefined,
+      fail:
+        ({ failure, connection }) =>
+        () => {
+          if (connection === 'lost') return this.#close(attempt);
+          const [code, { message: text }] = [PROTOCOL_ERRORS[failure], FAILURE_LOOKS[failure]];
+          return code ? { error: { code, message: text } } : textResult(text, true);
+        },
+      spoil(result, healthy) {
+        if (!healthy?.result) return healthy;
+        const content = result === 'huge' ? [...(healthy.result.content ?? []), { type: 'text', text: filler() }] : [];
+        return { result: { ...healthy.result, content } };
+      },
     };
   }
 

@@ -1,5 +1,4 @@
 import { isObject, parseJson } from '../../../json.js';
-import { NoVerdictError } from '../../../no-verdict.js';
 import { redact } from '../../../secrets/mask.js';
 import { MASK } from '../../../secrets/shapes.js';
 import { noteSecretHeaders } from '../../../secrets/sources.js';
@@ -9,24 +8,12 @@ import { currentContext, type Context } from '../context.js';
 import type { Exchange } from './exchange.js';
 import { allowsHost, blockHost } from '../guard/rules.js';
 import { serveHttpTool } from '../tools/http-tools.js';
-import { serveModel } from '../../../simulator/model-exchange.js';
+import { serveModel } from './model-requests.js';
 import { never } from '../real.js';
 import { textResponse } from './responses.js';
 
-const MAX_REQUEST_CHARACTERS = 100_000_000;
-
 function serveIfModel(context: Context, exchange: Exchange, text: string): Promise<Response | undefined> {
-  if (text.length > MAX_REQUEST_CHARACTERS) {
-    context.stage.fail(
-      new NoVerdictError(
-        'A model request is larger than 100 MB, which no provider accepts. Look for a history that doubles at each step.',
-      ),
-    );
-    return never();
-  }
-  const body = parseJson(text);
-  const wire = isObject(body) ? wireFor(exchange.url.pathname, body) : undefined;
-  return wire ? serveModel(context, wire, body as object, text, exchange) : serveOther(context, exchange);
+  return serveModel(context, exchange, text) ?? serveOther(context, exchange);
 }
 
 /**
@@ -38,8 +25,9 @@ export function route(exchange: Exchange): Promise<Response | undefined> {
   if (!context) return never();
   const { url, method, signal } = exchange;
   signal?.throwIfAborted();
-  if (context.stage.detailed) noteSecretHeaders(exchange.headers(), url);
-  if (method !== 'POST' || !wireFor(url.pathname)) return serveOther(context, exchange);
+  const { detailed, simulator } = context.stage.scene;
+  if (detailed) noteSecretHeaders(exchange.headers(), url);
+  if (method !== 'POST' || !wireFor(simulator.memory.wires, url.pathname)) return serveOther(context, exchange);
   const text = exchange.text();
   return typeof text === 'string'
     ? serveIfModel(context, exchange, text)
@@ -48,12 +36,13 @@ export function route(exchange: Exchange): Promise<Response | undefined> {
 
 async function serveOther(context: Context, exchange: Exchange): Promise<Response | undefined> {
   const { url, method } = exchange;
-  const auxiliary = method === 'POST' && !wireFor(url.pathname) ? auxiliaryRoute(url.host + url.pathname) : undefined;
+  const { memory } = context.stage.scene.simulator;
+  const auxiliary = method === 'POST' ? auxiliaryRoute(url.host + url.pathname) : undefined;
   const handled = await serveHttpTool(context, exchange);
   if (handled) return handled;
   if (auxiliary) {
     const body = parseJson(await exchange.text());
-    const answer = auxiliary(isObject(body) ? body : {});
+    const answer = auxiliary(isObject(body) ? body : {}, memory.nextId());
     if (answer) return textResponse(JSON.stringify(answer));
   }
   if (allowsHost(url.hostname, Number(url.port) || (url.protocol === 'https:' ? 443 : 80))) return undefined;

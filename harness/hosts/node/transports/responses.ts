@@ -76,10 +76,6 @@ export function textResponse(
   return response;
 }
 
-export function proxyErrorPage(status: number): Response {
-  return textResponse(`<html><body><h1>${status} ${STATUS_CODES[status]}</h1></body></html>`, status, 'text/html');
-}
-
 export interface BodySource {
   /** The next chunk, or undefined at the end. A rejection breaks the stream. */
   next(): Uint8Array | string | undefined | Promise<Uint8Array | string | undefined>;

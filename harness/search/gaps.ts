@@ -1,0 +1,187 @@
+import { kindsIn, specOf } from '../scenario/faults/index.js';
+import type { Scenario } from '../scenario/scenario.js';
+import { skipsTool, type Contract, type Profile } from '../trace/contract.js';
+import type { Gap } from '../trace/gap.js';
+import { count } from '../trace/words.js';
+import type { Target } from './probe/prober.js';
+import type { Tally } from './tally.js';
+
+/** A gap, with the scenarios that would close it where the search merely did not get to them. */
+export interface OpenQuestion {
+  readonly gap: Gap;
+  readonly scenarios?: readonly Scenario[];
+}
+
+/** What a search was meant to check. */
+export interface Scope {
+  readonly contract: Contract;
+  readonly profile: Profile;
+  readonly targets: readonly Target[];
+  /** The fault kinds that the loop file does not leave out. */
+  readonly kinds: readonly string[];
+  readonly properties: readonly string[];
+}
+
+const quoted = JSON.stringify;
+
+function notFaulted(name: string, why: string, closing: string): Gap {
+  return {
+    kind: 'tool-not-faulted',
+    subject: name,
+    message: `No fault reached the tool ${name}${why}. ${closing}, or leave it out with skipTool: [${quoted(name)}].`,
+  };
+}
+
+function notChecked(subject: string, why: string, closing: string): Gap {
+  return { kind: 'not-checked', subject, message: `${subject} was not checked: ${why}. ${closing}.` };
+}
+
+export function neverExercised(property: string): Gap {
+  return notChecked(
+    property,
+    'it returned "not-exercised" in every scenario',
+    `Add a scenario that brings its situation about to \`scenarios\`, or leave it out with skip: [${quoted(property)}]`,
+  );
+}
+
+export function voidedByBlock(scenarios: number): Gap {
+  return {
+    kind: 'not-checked',
+    subject: 'blocked side effects',
+    message: `In ${count(scenarios, 'scenario')} the loop went wrong after a side effect was blocked, which is not its fault. Give the tool a \`standIn\`, or let the effect through.`,
+  };
+}
+
+function* unfaultedTools(
+  { contract, profile, targets, kinds }: Scope,
+  { coverage, newTools }: Tally,
+): Generator<OpenQuestion> {
+  const faults = kindsIn(kinds, 'tool').map((kind) => ({ kind }));
+  const needsFault = (name: string): boolean =>
+    faults.length > 0 &&
+    !coverage.tools[name]?.faults.length &&
+    !skipsTool(contract, name) &&
+    !Object.hasOwn(contract.endsOn, name);
+  const bringIntoReach = (name: string): string =>
+    `Name its function in reach: ["./FILE#${name}"], pass it through \`tools\`, give \`handlers\` for its HTTP calls or valid \`args\``;
+  const handoffs = new Set(profile.tools.flatMap(({ via }) => via));
+  for (const { name, sites, asksModel, isReplyFormat } of profile.tools) {
+    if (sites.length === 0 && needsFault(name) && !handoffs.has(name) && !asksModel && !isReplyFormat)
+      yield { gap: notFaulted(name, ', as loopcheck saw no function run for it', bringIntoReach(name)) };
+  }
+  for (const { tool, meeting } of targets) {
+    // The first fault is one that any site can have, unless it is left out.
+    const scenarios = faults.slice(0, 1).map((fault) => meeting([fault]));
+    if (needsFault(tool)) yield { gap: notFaulted(tool, '', 'Leave fewer faults out of `skipFault`'), scenarios };
+  }
+  for (const [tool, turns] of newTools) {
+    const scenarios = [{ turns: [...turns, { calls: [{ tool, faults: faults.slice(0, 1) }] }] }];
+    if (needsFault(tool))
+      yield { gap: notFaulted(tool, ', which only some runs offer', bringIntoReach(tool)), scenarios };
+  }
+}
+
+function* failingTools({ targets }: Scope, { succeededTools, coverage }: Tally): Generator<OpenQuestion> {
+  for (const { tool, healthy } of targets) {
+    if (succeededTools.has(tool)) continue;
+    const key = /^[\w$]+$/.test(tool) ? tool : quoted(tool);
+    const message =
+      `The tool ${tool} never succeeded in ${count(coverage.tools[tool]?.runs ?? 0, 'scenario')}, so what the loop does with its result is untested. ` +
+      `Give it arguments that it accepts with args: { ${key}: { … } }, or a result with standIn: { ${key}: … }.`;
+    yield { gap: { kind: 'tool-never-succeeded', subject: tool, message }, scenarios: [healthy] };
+  }
+}
+
+function* uncheckedLimits(
+  { contract: { limits, usesModel, skipTool }, profile, properties }: Scope,
+  { coverage }: Tally,
+): Generator<OpenQuestion> {
+  if (properties.includes('step-cap') && (limits.steps ?? 0) > 1 && profile.tools.length === 0)
+    yield {
+      gap: notChecked(
+        'limits.steps',
+        'no request offers a tool, so steps cannot be told apart',
+        'Remove it, or bound the requests with limits: { requests: … }',
+      ),
+    };
+  if (!properties.includes('retry-cap')) return;
+  // An offered tool that is out of reach has a gap of its own.
+  if (limits.toolAttempts && profile.tools.length + skipTool.length + Object.keys(coverage.tools).length === 0)
+    yield {
+      gap: notChecked(
+        'limits.toolAttempts',
+        'loopcheck saw no tool run',
+        'Name the tool in reach: ["./FILE#NAME"], or remove the limit',
+      ),
+    };
+  if (limits.modelAttempts && !usesModel)
+    yield { gap: notChecked('limits.modelAttempts', '`model` is false', 'Remove the limit') };
+}
+
+function* uncheckedPromises(
+  { contract, profile, targets, kinds, properties }: Scope,
+  { checked, coverage }: Tally,
+): Generator<OpenQuestion> {
+  const isOpen = (property: string, part?: string): boolean => {
+    const counts = coverage.properties[property];
+    return (
+      properties.includes(property) &&
+      counts?.violated === 0 &&
+      (part === undefined ? counts.held === 0 : !checked.has(part))
+    );
+  };
+  for (const name of kinds.includes('tool.result-lost') ? contract.effects : []) {
+    const scenarios = targets
+      .filter(({ tool, site }) => [tool, site].includes(name))
+      .map(({ meeting }) => meeting([{ kind: 'tool.result-lost' }]));
+    const hasOwnGap = profile.tools.some((tool) => tool.name === name && tool.sites.length === 0);
+    if (isOpen('effects-at-most-once', `effects.${name}`) && !skipsTool(contract, name) && !hasOwnGap)
+      yield {
+        gap: notChecked(
+          `effects.${name}`,
+          'no run of it did its work and lost its reply',
+          `Give it a result with standIn: { ${quoted(name)}: … }, or take it out of \`effects\``,
+        ),
+        scenarios,
+      };
+  }
+  for (const failure of Object.keys(contract.policy ?? {})) {
+    const kind = kindsIn(kinds, 'tool').find((candidate) => specOf(candidate).failure === failure);
+    if (!kind || !isOpen('follows-policy', `policy.${failure}`)) continue;
+    const scenarios = targets.slice(0, 3).map(({ meeting }) => meeting([{ kind }]));
+    yield {
+      gap: notChecked(
+        `policy.${failure}`,
+        `no run met only ${kind} and then had an outcome`,
+        'Bring a tool into reach, or remove the row',
+      ),
+      scenarios,
+    };
+  }
+  if (kinds.includes('caller.abort') && isOpen('honours-abort')) {
+    const scenarios = [{ turns: [], abort: { during: contract.usesModel ? 'request' : 'tool' } } as const];
+    yield {
+      gap: notChecked('cancellable', 'no run was still going when the caller aborted', 'Remove `cancellable`'),
+      scenarios,
+    };
+  }
+}
+
+/** What a pass would claim, and this search has not shown. */
+export function openQuestions(scope: Scope, tally: Tally): OpenQuestion[] {
+  const unreadable: Gap = {
+    kind: 'outcome-unreadable',
+    subject: 'outcome',
+    message:
+      'run() returns the same whether or not the model answers, so success cannot be told from failure. Return the answer from `run`, or map its value with outcome: (result) => ({ status, text }).',
+  };
+  const readsOutcome = ['honest-outcome', 'makes-progress'].some((name) => scope.properties.includes(name));
+  const gaps = [...(scope.profile.outcome.unreadable && readsOutcome ? [unreadable] : []), ...tally.gaps.values()];
+  return [
+    ...unfaultedTools(scope, tally),
+    ...failingTools(scope, tally),
+    ...uncheckedLimits(scope, tally),
+    ...uncheckedPromises(scope, tally),
+    ...gaps.map((gap) => ({ gap })),
+  ];
+}

@@ -1,0 +1,55 @@
+import type { Contract } from '../trace/contract.js';
+import { attemptsPerCall, nameOf } from '../trace/queries.js';
+import type { ToolRun, Trace } from '../trace/trace.js';
+import type { Judged, Measures, ToolUse } from './judged.js';
+
+// What a search keeps of a trace, beside the verdicts.
+
+export function measure(trace: Trace): Measures {
+  return {
+    steps: trace.steps,
+    toolAttempts: trace.runs.reduce((most, run) => Math.max(most, attemptsPerCall(run)), 0),
+    modelAttempts: trace.requests.reduce((most, { attempt }) => Math.max(most, attempt), 0),
+    requests: trace.requests.length,
+    toolRuns: trace.runs.length,
+    timeMs: trace.ending.kind === 'hung' ? 0 : trace.ending.at.atMs,
+  };
+}
+
+/** A function that runs inside another has not succeeded unless that one has too. */
+function isSuccess(run: ToolRun | undefined): boolean {
+  if (!run) return true;
+  const { ending, fault, metBlock, value, inside, call } = run;
+  return (
+    ending === 'returned' && !fault && !metBlock && !value?.saysFailed && (inside?.call !== call || isSuccess(inside))
+  );
+}
+
+export function toolUsesIn({ runs }: Trace): ToolUse[] {
+  const uses: ToolUse[] = [];
+  for (const run of runs) {
+    if (run.call.fault?.kind === 'args.unknown-tool') continue;
+    const name = nameOf(run);
+    let use = uses.find((known) => known.name === name);
+    if (!use) uses.push((use = { name, faults: [], succeeded: false }));
+    if (run.fault && !use.faults.includes(run.fault.kind)) use.faults.push(run.fault.kind);
+    use.succeeded ||= isSuccess(run);
+  }
+  return uses;
+}
+
+export function newToolsIn({ requests }: Trace, { profile, routers }: Contract): Judged['newTools'] {
+  let found: Map<string, number> | undefined;
+  let previous: readonly string[] = [];
+  for (const { side, toolNames, step, reply } of requests) {
+    // A tool that is forced in order to end the run is a form of answer.
+    if (side || !profile || (toolNames.length === 1 && reply?.calls[0]?.mayEndRun !== false)) continue;
+    for (const [index, name] of toolNames.entries()) {
+      const isKnown =
+        name === previous[index] || routers.includes(name) || profile.tools.some((tool) => tool.name === name);
+      if (!isKnown && !found?.has(name)) (found ??= new Map()).set(name, step);
+    }
+    previous = toolNames;
+  }
+  return found && [...found];
+}

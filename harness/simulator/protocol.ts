@@ -1,0 +1,152 @@
+import type { Loose } from '../json.js';
+import type { SiteTrait, ToolPlay } from '../scenario/faults/tool-faults.js';
+import type { Happening, SiteEntered } from '../trace/history.js';
+
+// All that passes between a host, which runs the loop and decides nothing, and the simulator, which decides everything
+// and runs nothing. Both directions are plain data, so a host may be in another process.
+
+/** What the history records just as the host tells it. */
+type Report = Extract<Happening, { type: 'tool-end' | 'idempotency-key' | 'escape' | 'blocked' | 'settled' }>;
+
+/** A POST that may be a model request. */
+export interface RequestReceived {
+  readonly type: 'request';
+  readonly id: number;
+  readonly inside?: number;
+  readonly host: string;
+  readonly path: string;
+  readonly query: string;
+  readonly body: string;
+}
+
+export type HostEvent =
+  | Report
+  /** `loading` is for code that is not the loop, such as its imports. */
+  | { readonly type: 'start'; readonly followUp?: boolean; readonly loading?: boolean }
+  | RequestReceived
+  /** Under `observe`, the real provider has answered a request. */
+  | { readonly type: 'real-reply'; readonly request: RequestReceived; readonly calledTools: readonly string[] }
+  /** The request is ready for its next directive: a wait is over, or the client reads on. */
+  | { readonly type: 'ready'; readonly id: number }
+  /** The request ended on the client's side: it gave up, or Node's own limit on a stall passed. */
+  | { readonly type: 'left'; readonly id: number; readonly gaveUp: boolean }
+  /** One of the loop file's own faults has answered. */
+  | { readonly type: 'custom-reply'; readonly id: number; readonly status?: number; readonly body?: string }
+  | { readonly type: 'site'; readonly entered: SiteEntered; readonly traits: readonly SiteTrait[] }
+  /** `run` rejected, or ended the process. */
+  | { readonly type: 'threw' }
+  /** The moment that an `abort` directive named has come. */
+  | { readonly type: 'abort-due' }
+  /** The loop has nothing to do but wait. The times are those of its next timer, and of the next that this run set. */
+  | { readonly type: 'idle'; readonly nextTimerMs?: number; readonly nextOwnTimerMs?: number };
+
+export interface HostMessage {
+  readonly conversation: number;
+  /** Virtual time since the conversation began. */
+  readonly atMs: number;
+  readonly event: HostEvent;
+}
+
+/** The next thing to do on a model request's connection. */
+export type RequestDirective =
+  /** It is no model request after all. */
+  | { readonly do: 'pass' }
+  | { readonly do: 'never-answer' }
+  | { readonly do: 'wait'; readonly ms: number }
+  /** Say nothing until the client, or Node, gives up. */
+  | { readonly do: 'stall' }
+  | {
+      readonly do: 'respond';
+      readonly status: number;
+      readonly contentType: string;
+      readonly headers?: Readonly<Record<string, string>>;
+      readonly body: string;
+    }
+  /** Send the headers of a 200, whose body follows as the client reads. */
+  | { readonly do: 'open'; readonly contentType: string }
+  | { readonly do: 'send'; readonly bytes: Uint8Array | string }
+  | { readonly do: 'close' }
+  | { readonly do: 'reset' }
+  | { readonly do: 'custom-reply'; readonly kind: string };
+
+/** What to do in a wrapped function. `tool` is the name, as the model has it, whose stand-in applies. */
+export type SiteDirective =
+  | { readonly do: 'never-answer' }
+  /** It is no run of a tool, so call it as it is. */
+  | { readonly do: 'pass'; readonly tool?: string }
+  | {
+      readonly do: 'play';
+      readonly tool?: string;
+      /** What reports call this run. */
+      readonly name: string;
+      readonly faulted: boolean;
+      readonly play: ToolPlay & { readonly delayMs: number };
+    };
+
+export type IdleDirective =
+  /** Move to the next timer and fire it. First, with `strideFromMs`, double the time that has passed since then. */
+  { readonly do: 'fire'; readonly strideFromMs?: number } | { readonly do: 'finish' };
+
+/** These may come beside the answer to any event. */
+export type RunDirective =
+  | { readonly do: 'schedule-abort'; readonly afterMs: number }
+  | { readonly do: 'abort' }
+  /** Move time on, and with it each timer that was set after `sinceMs`. */
+  | { readonly do: 'skip-time'; readonly ms: number; readonly sinceMs: number }
+  /** A loop can catch any error, so it is stopped by never being answered again. */
+  | { readonly do: 'abandon' };
+
+export type Answer = RequestDirective | SiteDirective | IdleDirective;
+
+export interface Directives<A extends Answer | undefined = Answer | undefined> {
+  readonly answer: A;
+  readonly also: readonly RunDirective[];
+}
+
+export type AnswerTo<Event extends HostEvent> = Event['type'] extends 'request' | 'ready'
+  ? RequestDirective
+  : Event['type'] extends 'site'
+    ? SiteDirective
+    : Event['type'] extends 'idle'
+      ? IdleDirective
+      : undefined;
+
+/** What the probe may have a host do differently in one run, to see what changes. */
+export type Experiment =
+  /** The second run of a site for one call gives what the first did. */
+  | { readonly name: 'repeat-results' }
+  /** A timer that a tool sets, and that would outlast it, fires at once. */
+  | { readonly name: 'fire-timers'; readonly toolTakesMs: number }
+  /** A function that has a stand-in is called as well. */
+  | { readonly name: 'real-bodies' };
+
+/** What the probe needs to know and a history does not hold. */
+export interface Observations {
+  /** Per tool run, what the timers that it set did. `raced` says that it called `Promise.race`. */
+  readonly timers: {
+    readonly id: number;
+    outlastsRun?: boolean;
+    raced?: boolean;
+    settles?: boolean;
+    aborts?: boolean;
+  }[];
+  /** The stand-ins that ran for a function that is not `async`. */
+  readonly standIns: { readonly site: string; readonly returnsPromise?: boolean }[];
+  /** What an emitter emitted, each with the id of the latest request or tool run. */
+  readonly events: { readonly name: string; readonly atId: number }[];
+}
+
+/** What `answer` is told about the request that it answers. */
+export interface AnswerRequest {
+  /** A router, guardrail, title or sub-agent, as opposed to the loop's own turn. */
+  readonly side: boolean;
+  readonly tools: string[];
+  /** The request's JSON, as sent to the provider. */
+  readonly body: Loose;
+}
+
+/** The two things that the simulator asks of the loop file. Undefined leaves what it would have written. */
+export interface LoopFileValues {
+  answer(request: AnswerRequest): unknown;
+  args(tool: string, generated: () => Loose): unknown;
+}
