@@ -27,7 +27,7 @@ function isBlank(text: string, failed: boolean): boolean {
 
 /** A failure rightly has an empty result, and a result an empty error. */
 function hasHole(text: string, failed: boolean): boolean {
-  return [...text.matchAll(HOLE)].some(([, key, hole]) =>
+  return /undefined|null|\{\}/.test(text) && [...text.matchAll(HOLE)].some(([, key, hole]) =>
     key === undefined ? hole !== 'null' || !failed : ERROR_KEY.test(key) === failed && (hole !== 'null' || !failed),
   );
 }

@@ -55,7 +55,7 @@ export interface Judged {
   /** The parts of the loop file that they held for: an `effects` tool, a row of the `policy`. */
   readonly checked?: readonly string[];
   /** What a property could not judge. */
-  readonly gaps?: readonly Gap[];
+  readonly gaps?: readonly { readonly property: string; readonly gap: Gap }[];
   readonly delivered: readonly string[];
   readonly tools: readonly ToolUse[];
   /** Tools that it was offered and that the probe never was, each with the step that first had it. */

@@ -1,5 +1,5 @@
 import { faultKinds, turnAt, type Scenario, type Turn } from '../scenario/scenario.js';
-import { signatureOfGap, type Gap } from '../trace/gap.js';
+import type { Gap } from '../trace/gap.js';
 import type { Judged, LocatedBlock, SignedViolation } from './judged.js';
 import { largestOf, NO_MEASURES, type Counts, type Coverage } from './results.js';
 
@@ -46,7 +46,7 @@ export class Tally {
   readonly groups = new Map<string, ViolationGroup>();
   readonly blocked = new Map<string, LocatedBlock>();
   readonly coverage: Coverage = { properties: table(), faults: table(), tools: table() };
-  /** What properties could not judge, by signature. */
+  /** Per property, the first thing that it could not judge. */
   readonly gaps = new Map<string, Gap>();
   readonly checked = new Set<string>();
   readonly succeededTools = new Set<string>();
@@ -87,7 +87,7 @@ export class Tally {
     this.#addViolations(scenario, judged, run, delivered);
     if (judged.voided) this.voided++;
     this.largest = largestOf(this.largest, judged.measures);
-    for (const gap of judged.gaps ?? []) this.gaps.set(signatureOfGap(gap), gap);
+    for (const { property, gap } of judged.gaps ?? []) if (!this.gaps.has(property)) this.gaps.set(property, gap);
     for (const part of judged.checked ?? []) this.checked.add(part);
     for (const [name, step] of judged.newTools ?? []) {
       if (this.newTools.size < MAX_NEW_TOOLS && !this.newTools.has(name))

@@ -106,13 +106,13 @@ export class Judge {
     const violations: SignedViolation[] = [];
     const held: string[] = [];
     let checked: string[] | undefined;
-    let gaps: Gap[] | undefined;
+    let gaps: { property: string; gap: Gap }[] | undefined;
     let voided: true | undefined;
     for (const { property, trace: judgedTrace, verdict } of verdictsOn(traces, contract, properties)) {
       if (verdict.status === 'held') {
         if (!held.includes(property)) held.push(property);
         if (verdict.checked) (checked ??= []).push(...verdict.checked);
-      } else if (verdict.status === 'unknown') (gaps ??= []).push(verdict.gap);
+      } else if (verdict.status === 'unknown') (gaps ??= []).push({ property, gap: verdict.gap });
       else if (verdict.status !== 'violated') continue;
       else if (mayStemFromBlock(property, verdict, judgedTrace, contract)) voided = true;
       else violations.push(this.#sign(property, verdict, judgedTrace, scenario, played));

@@ -12,13 +12,6 @@ const STDERR = 2;
 /** Thrown to unwind the code that called `process.exit`. */
 export const EXITED = new Error('The loop called process.exit.');
 
-/** The tool run that each injected error was thrown in. */
-const injected = new WeakMap<object, { readonly id: number; readonly stage: Stage }>();
-
-export function noteInjected(error: unknown, id: number, stage: Stage): void {
-  if (typeof error === 'object' && error !== null) injected.set(error, { id, stage });
-}
-
 function causesOf(error: unknown): object[] {
   const chain: object[] = [];
   for (let link = error; typeof link === 'object' && link !== null && chain.length < 10; link = (link as Error).cause)
@@ -46,9 +39,7 @@ export function reportEscape(stage: Stage, route: Escape['route'], error: unknow
     // The SDKs' classes leave `name` as "Error".
     name: isError ? (error.name === 'Error' ? error.constructor.name : error.name) || 'Error' : '',
     message: isError ? clip(String(error.message), 2000).replace(/\s+/g, ' ') : preview(error),
-    injectedIn: causesOf(error)
-      .map((link) => injected.get(link))
-      .find((source) => source?.stage === stage)?.id,
+    injectedIn: causesOf(error).map((link) => stage.injected?.get(link)).find(Boolean),
     isSlip: isSlip(error),
   });
 }

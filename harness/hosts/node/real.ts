@@ -4,6 +4,7 @@ export const realSetTimeout = globalThis.setTimeout;
 export const realClearTimeout = globalThis.clearTimeout;
 export const realSetInterval = globalThis.setInterval;
 export const realSetImmediate = globalThis.setImmediate;
+export const RealDate = Date;
 export const realNowMs = performance.now.bind(performance);
 
 // oxlint-disable-next-line no-explicit-any

@@ -41,6 +41,8 @@ export class Stage implements Driver, TimerOwner {
   /** Replies and faults that the loop is waiting for in virtual time. */
   virtualWaits = 0;
   blocks = 0;
+  /** The tool run that each injected error was thrown in. */
+  injected?: Map<unknown, number>;
   readonly #conversation: number;
   readonly #startMs = clock.nowMs;
   #caller?: AbortController;

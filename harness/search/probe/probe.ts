@@ -35,7 +35,8 @@ export interface Probed {
 const isAnswered = (look: Look | undefined): boolean => look?.sketch?.status === 'answered';
 
 function checkDirectAnswer({ judged: { blocked = [] }, sketch }: Look, { usesModel }: Expectations): void {
-  if (!sketch) return;
+  // What a loop file lacks shows as something undefined or refused. A value out of range was worked out by the loop.
+  if (!sketch || (sketch.ending === 'threw' && sketch.returned.startsWith(RangeError.name))) return;
   const { ending, returned, requests, status } = sketch;
   const how =
     ending === 'settled' ? `returned ${returned}` : ending === 'threw' ? `threw ${returned}` : 'never settled';

@@ -1,4 +1,5 @@
 import { USUAL_HOUR } from '../../../scenario/calendar.js';
+import { RealDate } from '../real.js';
 
 const WEEK_MS = 7 * 86_400_000;
 const WEEKEND = [0, 6];
@@ -8,7 +9,7 @@ const WEEKEND = [0, 6];
  * passed, the run starts at the same hour on the same day of a later week.
  */
 export function startTimeMs(startsAt: string | undefined, earliestMs: number): number {
-  const start = new Date(startsAt ?? earliestMs);
+  const start = new RealDate(startsAt ?? earliestMs);
   const addDays = (days: number): number => start.setDate(start.getDate() + days);
   if (startsAt === undefined) {
     start.setHours(USUAL_HOUR, 0, 0, 0);
@@ -22,5 +23,5 @@ export function startTimeMs(startsAt: string | undefined, earliestMs: number): n
 
 /** A time as a scenario's `startsAt` has it. */
 export function asStartsAt(timeMs: number): string {
-  return new Date(timeMs - new Date(timeMs).getTimezoneOffset() * 60_000).toISOString().slice(0, -':00.000Z'.length);
+  return new RealDate(timeMs - new RealDate(timeMs).getTimezoneOffset() * 60_000).toISOString().slice(0, -':00.000Z'.length);
 }

@@ -10,7 +10,6 @@ import { THROWN_STRING } from '../../../scenario/faults/tool-failures.js';
 import type { SiteKind } from '../../../trace/trace.js';
 import { wait } from '../clock/clock.js';
 import type { Context } from '../context.js';
-import { noteInjected } from '../escapes.js';
 import type { Stage } from '../stage.js';
 import { LazySummary } from '../value-summary.js';
 import { OwnTimers } from './own-timers.js';
@@ -142,7 +141,7 @@ export class Attempt {
   }
 
   end(ending: 'returned' | 'failed', value: unknown, synchronous?: boolean): void {
-    if (this.faulted && ending === 'failed') noteInjected(value, this.id, this.stage);
+    if (this.faulted && ending === 'failed') (this.stage.injected ??= new Map()).set(value, this.id);
     if (this.#ended) return;
     this.#ended = true;
     this.#timers?.end();
@@ -209,7 +208,9 @@ export function enterSite(outer: Context, { site, args, texts, batch }: Entering
   if (directive.do === 'never-answer') return undefined;
   if (directive.do === 'pass') return { context: { stage, inside: id, onTimer }, tool: directive.tool };
   const attempt = new Attempt(outer, id, site, directive.name, directive.faulted, directive.play);
-  stage.locate(id, attempt.faulted);
+  // Only a run that hangs or throws can be part of a signature, and an error that a function throws has its own stack.
+  const { type } = attempt.play.ending;
+  stage.locate(id, type === 'fail' ? site.traits.includes('http') || site.traits.includes('mcp') : type !== 'return' && type !== 'spoil');
   if (stage.scene.loop.effects) reportIdempotencyKey(attempt, args);
   return { context: attempt.context, tool: directive.tool, attempt };
 }

@@ -36,6 +36,7 @@ class FunctionMedium implements Medium<unknown> {
   fail({ failure, retryAfterMs }: InjectedFailure): () => unknown {
     const { attempt } = this;
     const error = toolError(failure, retryAfterMs);
+    attempt.stage.scene.origins.set(attempt.id, error);
     return () => {
       const shaped =
         attempt.stage.scene.loop.toolFailure?.({ kind: failure, tool: attempt.name, retryAfterMs, error }) ?? error;
