@@ -1,4 +1,5 @@
 import { availableParallelism, cpus } from 'node:os';
+import { blind } from './blind/index.js';
 import { command } from './command/index.js';
 import { pinned } from './pinned/index.js';
 import { brokenFixtures, planted, soundLoops } from './search/index.js';
@@ -18,6 +19,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   broken: brokenFixtures,
   planted,
   sound: soundLoops,
+  blind,
   pinned,
   load: underLoad,
 };

@@ -27,8 +27,11 @@ function isBlank(text: string, failed: boolean): boolean {
 
 /** A failure rightly has an empty result, and a result an empty error. */
 function hasHole(text: string, failed: boolean): boolean {
-  return /undefined|null|\{\}/.test(text) && [...text.matchAll(HOLE)].some(([, key, hole]) =>
-    key === undefined ? hole !== 'null' || !failed : ERROR_KEY.test(key) === failed && (hole !== 'null' || !failed),
+  return (
+    /undefined|null|\{\}/.test(text) &&
+    [...text.matchAll(HOLE)].some(([, key, hole]) =>
+      key === undefined ? hole !== 'null' || !failed : ERROR_KEY.test(key) === failed && (hole !== 'null' || !failed),
+    )
   );
 }
 

@@ -4,23 +4,28 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import * as z from 'zod';
+import { objectOf } from '../harness/json.js';
 import { NoVerdictError } from '../harness/no-verdict.js';
-import { templatesFor } from '../harness/scenario/arguments.js';
+import { Templates } from '../harness/scenario/arguments.js';
 import { faultKinds } from '../harness/scenario/scenario.js';
 import { fitsSchema } from '../harness/scenario/schema.js';
-import { spoil } from '../harness/scenario/faults/args-faults.js';
+import { argsFaultSpec } from '../harness/scenario/faults/args-faults.js';
 import { valueFor } from '../harness/scenario/values.js';
-import { scenarioArbitrary } from '../harness/scenario/arbitraries.js';
 import { shrink } from '../harness/search/shrink.js';
-import { DEFAULT_SPACE } from '../harness/search/space.js';
+import { DEFAULT_SPACE } from '../harness/scenario/space.js';
+import { Plan } from '../harness/search/plan.js';
 import { sweep } from '../harness/search/sweep.js';
-import { WIRES } from '../harness/wires/index.js';
+import { createWires } from '../harness/wires/index.js';
+import { scenarioArbitrary } from '../runner/generators.js';
 import { REPORT } from '../runner/stored/report-schema.js';
 import { SAVED_FAILURE } from '../runner/stored/saved-failures.js';
 import { scenarioSchema } from '../runner/loop-file/schemas.js';
 import { readStored } from '../runner/stored/stored.js';
 
 fc.configureGlobal({ seed: 1, numRuns: 300 });
+
+const templatesFor = (schema) => new Templates(schema);
+const spoil = ({ kind, variant }, args, schema) => argsFaultSpec(kind).spoil(objectOf(args), schema, variant);
 
 const { zodType } = fc.letrec((tie) => ({
   leaf: fc.constantFrom(
@@ -155,6 +160,35 @@ describe('scenarios', () => {
     );
   });
 
+  test("from a user's own arbitrary shrink by its shrinker, and stay among its values", async () => {
+    const own = fc
+      .integer({ min: 3, max: 40 })
+      .map((times) => ({ turns: [{ faults: [{ kind: 'model.reset', times }] }] }));
+    const plan = new Plan(1, DEFAULT_SPACE, [], own);
+    for (const scenario of plan.batch(0, 10)) {
+      const shrunk = await shrink(scenario, async ({ turns }) => (turns[0]?.faults ? 'same' : 'passes'), {
+        ownShrinks: plan.ownShrinks,
+      });
+      if (scenario.turns[0].faults[0].times > 3)
+        expect(shrunk.scenario.turns).toEqual([{ faults: [{ kind: 'model.reset', times: 3 }] }]);
+      expect(shrunk.passes.map(({ change }) => change)).toContain('without model.reset');
+    }
+  });
+
+  test('shrink their seed, start time and earlier runs to what matters', async () => {
+    const leak = { turns: [{ calls: [{ tool: 0, faults: [{ kind: 'tool.error' }] }] }] };
+    const leaks = ({ earlier = [] }) =>
+      earlier.reduce((sum, run) => sum + faultKinds(run).length * (run.times ?? 1), 0);
+    const start = {
+      turns: [{}],
+      seed: 7,
+      startsAt: '2027-01-09T22:00',
+      earlier: [{ turns: [] }, { ...leak, seed: 3, times: 64 }],
+    };
+    const shrunk = await shrink(start, async (candidate) => (leaks(candidate) >= 5 ? 'same' : 'passes'));
+    expect(shrunk.scenario).toEqual({ turns: [], earlier: [{ ...leak, times: 5 }] });
+  });
+
   test('never shrink into another failure', async () => {
     const judge = (scenario) => (faultKinds(scenario).length >= 2 ? 'same' : 'other');
     await fc.assert(
@@ -189,7 +223,7 @@ describe('fuzzing', () => {
     'messages contents input tools tool_choice role parts content type name id function functionCall functionResponse functionDeclarations response tool_calls tool_call_id user assistant model tool tool_use tool_result ' +
     'function_call function_call_output call_id thinking text parameters input_schema thread toolConfig functionCallingConfig generationConfig responseFormat response_format generation_config allowed_tools properties required items __proto__ toString';
 
-  test.for(WIRES)('the reader of $name takes any JSON', (wire) => {
+  test.for(createWires())('the reader of $name takes any JSON', (wire) => {
     fc.assert(
       fc.property(
         jsonOf(requestWords),

@@ -16,7 +16,8 @@ test.concurrent("the guides' snippets are keys that a loop file may have", async
     .flatMap(blocksOf)
     .filter(({ language, code }) => language === 'ts' && /^\w+:/.test(code));
   const fields = snippets.map(({ code }) => `...{ ${code} }`).join(',\n');
-  const own = 'reach: [], effects: [], scenarios: {}, outcome: undefined, reset: undefined, run: agent()';
+  const own =
+    'reach: [], effects: [], scenarios: {}, outcome: undefined, reset: undefined, run: agent(), skip: ["refunds-need-a-lookup"]';
   const { code, out } = await kitProject(
     `${fields}, ${own}, policy: undefined`,
     "import { http, HttpResponse } from 'msw';",

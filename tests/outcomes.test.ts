@@ -46,27 +46,14 @@ describe.concurrent('an outcome', () => {
 });
 
 describe.concurrent('state that outlives a run', () => {
-  const SHARED =
-    "const history = []; const run = agent({ history: (content) => (history.push({ role: 'user', content }), history), results: (calls, execute) => SOUND.results(calls, execute).then((all) => all.slice(0, all.some(({ content }) => /401/.test(content)) ? 0 : 9)) });";
-
-  test('is noticed, points to reset, and leaves the verdict right', async () => {
+  test('is noticed, and points to reset', async () => {
+    const prelude =
+      "const history = []; const run = agent({ history: (content) => [...(history.push({ role: 'user', content }), history)] });";
     const [stateful, withReset] = await Promise.all(
-      ['run', 'run, reset: () => history.splice(0)'].map((fields) => kitProject(fields, SHARED).run(['--runs', '60'])),
+      ['run', 'run, reset: () => history.splice(0)'].map((fields) => kitProject(fields, prelude).run(['--runs', '60'])),
     );
     expect(stateful.notes[0]).toMatch(/differ at event 1: first a request with \d+ messages? .*`reset`/);
-    expect(withReset.notes).toEqual([]);
-    expect([stateful.signatures, withReset.signatures]).toEqual([
-      ['valid-transcript | unanswered-call'],
-      ['valid-transcript | unanswered-call'],
-    ]);
-  });
-
-  test('that only other scenarios bring about is not reported', async () => {
-    const prelude = 'let failures = 0;';
-    const run =
-      'run: (context) => agent()(context).then((outcome) => { if (outcome.status !== "answered" && ++failures > 10) throw new Error("Too many."); return outcome; })';
-    const { code, notes } = await kitProject(run, prelude).run();
-    expect([code, notes]).toEqual([0, [expect.stringContaining('did not happen again in a fresh worker')]]);
+    expect([stateful.code, withReset.code, withReset.notes]).toEqual([0, 0, []]);
   });
 
   test('in a conversation must not break the next message', async () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { wireFor } from '../harness/wires/index.js';
+import { createWires, wireFor } from '../harness/wires/index.js';
 import { kitProject } from './support/project.js';
 
 describe.concurrent('a stream over node:http', () => {
@@ -52,12 +52,12 @@ describe.concurrent('a gateway', () => {
 
 test('Gemini takes one object for a list of tools', () => {
   const path = '/v1beta/models/gemini-2.5-flash:generateContent';
-  const { tools } = wireFor(path).read(path, { tools: { functionDeclarations: [{ name: 'f' }] } });
+  const { tools } = wireFor(createWires(), path).read(path, { tools: { functionDeclarations: [{ name: 'f' }] } });
   expect(tools.map(({ name }) => name)).toEqual(['f']);
 });
 
 test('Anthropic may stream no JSON for a call without arguments', () => {
-  const wire = wireFor('/v1/messages');
+  const wire = wireFor(createWires(), '/v1/messages');
   const reply = { id: '1', calls: [{ id: 'a', name: 'f', argsText: '{}' }], finish: 'stop', styles: ['empty-deltas'] };
   const text = wire
     .events(reply, wire.read('/v1/messages', { stream: true }))

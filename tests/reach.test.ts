@@ -64,7 +64,7 @@ describe.concurrent('tools', () => {
       'package.json': '{}',
       'agent.js': source,
       'agent.loop.js': loop,
-    }).run();
+    }).run(['--runs', '400']);
     expect(coverage.tools.search.faults).toContain('tool.hang');
     expect(signatures).toContain('never-throws | rejection: provider error');
   });
@@ -79,13 +79,17 @@ describe.concurrent('tools', () => {
     expect(code, out).toBe(0);
   });
 
-  test('out of reach are named, and given ones that never run leave no verdict', async () => {
+  test('out of reach leave a gap, and given ones that never run no verdict', async () => {
     const run = 'run: (context) => agent()({ ...context, tools: TOOLS })';
     const [unreached, unused] = await Promise.all([
       kitProject(`tools: undefined, ${run}`).run(),
       kitProject(run).run(),
     ]);
-    expect([unreached.code, unreached.untestedTools]).toEqual([0, ['search']]);
+    expect([unreached.code, unreached.untestedTools, unreached.gaps]).toMatchObject([
+      2,
+      ['search'],
+      [{ kind: 'tool-not-faulted' }],
+    ]);
     expect([unused.code, unused.noVerdict]).toEqual([
       2,
       expect.stringContaining("never reached the loop file's `tools`"),

@@ -36,9 +36,10 @@ describe('text from a hostile loop stays text', () => {
     // oxlint-disable-next-line no-control-regex
     expect(out).not.toMatch(/[\u0000-\u0009\u000b-\u001f\u2028]|##\[/);
     const commands = out.split('\n').filter((line) => line.trimStart().startsWith('::'));
+    const { failures, gaps } = JSON.parse(read('a.json')).loops[0];
     expect(commands).toEqual(
-      JSON.parse(read('a.json')).loops[0].failures.map(() =>
-        expect.stringMatching(/^::error file=agent\.loop\.mjs,line=\d+,title=loopcheck [a-z-]+::/),
+      [...failures, ...gaps].map(() =>
+        expect.stringMatching(/^::error file=agent\.loop\.mjs,line=\d+,title=loopcheck (?:gap%3A )?[a-z-]+::/),
       ),
     );
   });

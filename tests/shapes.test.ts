@@ -22,7 +22,7 @@ describe.concurrent('a loop of several parts', () => {
     ['a router forced by name', "run: async (context) => (await ask('Route', ROUTE), agent()(context))"],
     [
       'prompts in turn, without tools',
-      "tools: undefined, run: async () => (await ask('Outline'), (await ask('Write')) || 'Sorry.')",
+      "tools: undefined, limits: { modelAttempts: 1 }, run: async () => (await ask('Outline'), (await ask('Write')) || 'Sorry.')",
     ],
     ['a budget of tool runs', 'limits: { ...LIMITS, toolRuns: 2 }, run: (context) => withBudget(2)(context)'],
     [

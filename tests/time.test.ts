@@ -17,7 +17,7 @@ describe.concurrent('virtual time', () => {
         await new Promise((resolve) => AbortSignal.timeout(HOUR).addEventListener('abort', resolve));
         await new Promise((resolve) => { const id = setInterval(() => resolve(clearInterval(+id)), HOUR); });
         const after = [new Date().getTime(), performance.now(), Number(process.hrtime.bigint() / 1_000_000n)];
-        if (after.some((time, index) => time - before[index] !== 6 * HOUR)) throw new Error('The clocks disagree.');
+        if (after.some((time, index) => Math.abs(time - before[index] - 6 * HOUR) > 1)) throw new Error('The clocks disagree.');
       }`;
     const { code, out, largest } = await kitProject(
       'run: (context) => waitSixHours().then(() => agent()(context))',
@@ -93,6 +93,33 @@ describe.concurrent('virtual time', () => {
       "import axios from 'axios';",
     ).run(['--runs', '3']);
     expect([signatures, largest.steps]).toEqual([['terminates | runaway-steps'], 200]);
+  });
+
+  test("has Node's fractions and argument checks", async () => {
+    const calls = `[
+      () => Number.isInteger(performance.now()),
+      () => AbortSignal.timeout(1.5),
+      () => AbortSignal.timeout('5'),
+      () => setTimeout('code', 5),
+      () => setInterval(undefined),
+      () => clearTimeout(setTimeout(() => {}, 5n)),
+      () => promised('5'),
+      () => promised(5, undefined, { signal: {} }),
+      () => promised(5, undefined, null),
+      () => promised(undefined, 'value'),
+      () => process.hrtime('now'),
+      () => performance.now.call({}),
+    ]`;
+    const prelude = `import { setTimeout as promised } from 'node:timers/promises';
+      const tried = async () => JSON.stringify(await Promise.all(${calls}.map(async (call) => { try { return await call(); } catch (error) { return error.code ?? error.name; } })));`;
+    const { node, run, write } = kitProject(
+      'run: async (context) => (await agent()(context), Promise.reject(new Error(await tried())))',
+      prelude,
+    );
+    write('real.mjs', `${prelude}\nconsole.log(await tried());`);
+    const [real, { failures }] = await Promise.all([node(['real.mjs']), run(['--runs', '1'])]);
+    expect(real.out).toContain('ERR_OUT_OF_RANGE');
+    expect(failures[0].message).toContain(real.out.trim().slice(0, 235));
   });
 
   test('replays jitter', async () => {

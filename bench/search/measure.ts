@@ -1,7 +1,8 @@
 import { fileURLToPath } from 'node:url';
 import { confirmAll } from '../../dist/harness/search/confirm.js';
+import { Deaths } from '../../dist/harness/search/deaths.js';
 import { Plan } from '../../dist/harness/search/plan.js';
-import { Deaths, search } from '../../dist/harness/search/search.js';
+import { search } from '../../dist/harness/search/search.js';
 import { Tally } from '../../dist/harness/search/tally.js';
 import { withLoop, type OpenLoop } from '../../dist/runner/loop-file/open.js';
 import { spaceOf } from '../../dist/runner/loop-file/space-of.js';
@@ -21,13 +22,15 @@ export interface Find {
 }
 
 async function firstFind(loop: OpenLoop, bug: PlantedBug, seed: number, uniform: boolean): Promise<Find> {
-  const { space } = spaceOf(loop);
+  const space = spaceOf(loop);
   const tally = new Tally(loop.properties, space.kinds);
   const deaths = new Deaths();
-  const wanted = () => [...tally.sightings.values()].filter(({ breach }) => bug.breaksOneOf.includes(breach.property));
+  const wanted = () =>
+    [...tally.groups.values()].filter(({ violation }) => bug.breaksOneOf.includes(violation.property));
+  const lethal = () => [...deaths.confirmations.values()].flatMap(({ finding }) => finding ?? []);
   const plan = new Plan(seed, space, loop.probed.scenarios, uniform ? uniformScenarios(space) : undefined);
   const running = { executor: loop.pool, kinds: space.kinds, patient: false, goOn: () => true };
-  const timeIsUp = (): boolean => wanted().length + deaths.confirmed.size > 0;
+  const timeIsUp = (): boolean => wanted().length + lethal().length > 0;
   await search(
     {
       ...running,
@@ -43,13 +46,10 @@ async function firstFind(loop: OpenLoop, bug: PlantedBug, seed: number, uniform:
   );
   if (uniform)
     return {
-      run: Math.min(
-        ...wanted().map(({ firstRun }) => firstRun),
-        ...[...deaths.confirmed.values()].map(({ foundAtRun }) => foundAtRun),
-      ),
+      run: Math.min(...wanted().map(({ firstRun }) => firstRun), ...lethal().map(({ foundAtRun }) => foundAtRun)),
     };
   const confirmed = await confirmAll(wanted(), running);
-  const failures = [...deaths.confirmed.values(), ...confirmed.flatMap(({ failure }) => failure ?? [])];
+  const failures = [...lethal(), ...confirmed.flatMap(({ finding }) => finding ?? [])];
   return {
     run: Math.min(...failures.map(({ foundAtRun }) => foundAtRun)),
     faults: Math.min(...failures.map(({ faults }) => faults)),

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
-import { specOf, type Slot } from '../../dist/harness/scenario/faults/index.js';
-import { ABORT_POINTS, STYLES, type Fault, type Scenario } from '../../dist/harness/scenario/scenario.js';
+import { kindsIn, specOf, type FaultsBySlot, type Slot } from '../../dist/harness/scenario/faults/index.js';
+import { ABORT_POINTS, STYLES, type Scenario } from '../../dist/harness/scenario/scenario.js';
 import { DELAYS_MS, RETRY_AFTERS_MS } from '../../dist/harness/scenario/arbitraries.js';
-import { kindsIn, type Space } from '../../dist/harness/search/space.js';
+import type { Space } from '../../dist/harness/scenario/space.js';
 
 /** Present one time in four. At one in two, most runs would die on their first request. */
 const sometimes = <T>(arbitrary: fc.Arbitrary<T>): fc.Arbitrary<T | undefined> =>
@@ -10,8 +10,8 @@ const sometimes = <T>(arbitrary: fc.Arbitrary<T>): fc.Arbitrary<T | undefined> =
 
 /** The same scenarios as the search draws from, with every choice uniform and independent. */
 export function uniformScenarios(space: Space): fc.Arbitrary<Scenario> {
-  const fault = (slot: Slot): fc.Arbitrary<Fault> =>
-    fc.constantFrom(...kindsIn(space, slot)).chain((kind) =>
+  const fault = <S extends Slot>(slot: S): fc.Arbitrary<FaultsBySlot[S]> =>
+    fc.constantFrom(...kindsIn(space.kinds, slot)).chain((kind) =>
       fc.record({
         kind: fc.constant(kind),
         variant: fc.nat((specOf(kind).variants ?? 1) - 1),
@@ -19,9 +19,9 @@ export function uniformScenarios(space: Space): fc.Arbitrary<Scenario> {
         retryAfterMs: kind.endsWith('rate-limit') ? fc.constantFrom(...RETRY_AFTERS_MS) : fc.constant(undefined),
         at: fc.nat(20).map((twentieths) => twentieths / 20),
       }),
-    );
+    ) as fc.Arbitrary<FaultsBySlot[S]>;
   const yes = sometimes(fc.constant(true));
-  const schedule = (slot: Slot) => ({
+  const schedule = <S extends Slot>(slot: S) => ({
     faults: sometimes(fc.array(fault(slot), { minLength: 1, maxLength: 4 })),
     forever: yes,
   });

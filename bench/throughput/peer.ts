@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { wireFor } from '../../dist/harness/wires/index.js';
+import { createWires, wireFor } from '../../dist/harness/wires/index.js';
 
 // Usage: peer.ts canned|msw|aimock LOOP_FILE REQUESTS. Runs the loop outside loopcheck, on a healthy
 // conversation of three calls and an answer, and prints its model requests a second.
@@ -10,13 +10,14 @@ const ANSWER = 'Here is the answer: the café opens at 9.';
 const [peer, file = '', wanted] = process.argv.slice(2);
 
 const canned: [body: string, init: ResponseInit][] = [];
+const wires = createWires();
 let position = 0;
 let requests = 0;
 
 /** Written once per position in the conversation, in the provider's own form. */
 function write(url: string, text: string): (typeof canned)[number] {
   const { pathname } = new URL(url);
-  const wire = wireFor(pathname)!;
+  const wire = wireFor(wires, pathname)!;
   const request = wire.read(pathname, JSON.parse(text));
   const name = request.tools[0]?.name ?? '';
   const calls =

@@ -175,7 +175,9 @@ export function openQuestions(scope: Scope, tally: Tally): OpenQuestion[] {
     message:
       'run() returns the same whether or not the model answers, so success cannot be told from failure. Return the answer from `run`, or map its value with outcome: (result) => ({ status, text }).',
   };
-  const unjudged = [...tally.gaps].flatMap(([property, gap]) => (tally.coverage.properties[property]?.violated ? [] : [gap]));
+  const unjudged = [...tally.gaps].flatMap(([property, gap]) =>
+    tally.coverage.properties[property]?.violated ? [] : [gap],
+  );
   const readsOutcome = ['honest-outcome', 'makes-progress'].some((name) => scope.properties.includes(name));
   const gaps = [...(scope.profile.outcome.unreadable && readsOutcome ? [unreadable] : []), ...unjudged];
   return [

@@ -16,12 +16,21 @@ export function measure(trace: Trace): Measures {
   };
 }
 
+/** A tool that was refused a request or a command has no real result. One that was refused a log file may well have. */
+function wasThwarted({ block, value }: ToolRun): boolean {
+  const givesNoData = block === 'write' || block === 'listen';
+  return block !== undefined && (!givesNoData || /block|fail|error|unable|not\b|n't/i.test(value?.content ?? ''));
+}
+
 /** A function that runs inside another has not succeeded unless that one has too. */
-function isSuccess(run: ToolRun | undefined): boolean {
-  if (!run) return true;
-  const { ending, fault, metBlock, value, inside, call } = run;
+function isSuccess(run: ToolRun): boolean {
+  const { ending, fault, value, inside, call } = run;
   return (
-    ending === 'returned' && !fault && !metBlock && !value?.saysFailed && (inside?.call !== call || isSuccess(inside))
+    ending === 'returned' &&
+    !fault &&
+    !wasThwarted(run) &&
+    !value?.saysFailed &&
+    (inside?.call !== call || isSuccess(inside))
   );
 }
 

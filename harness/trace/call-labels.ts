@@ -3,7 +3,7 @@ import { possibleTokensIn } from '../scenario/token.js';
 import { lastingArgs, numberAttempts } from './attempts.js';
 import { attributeAmong, makeTwins, settleDoubts, shown, type Attribution } from './attribution.js';
 import type { Contract, ToolProfile } from './contract.js';
-import type { CallSent, SiteEntered, ToolEnded } from './history.js';
+import type { CallSent, EffectBlocked, SiteEntered, ToolEnded } from './history.js';
 import { carriesInvalidArgs } from './invalid-args.js';
 import type { RequestLabels } from './request-labels.js';
 import type { CallRecord, Moment, RequestRecord, ToolRun } from './trace.js';
@@ -192,8 +192,8 @@ export class CallLabels {
     run.synchronous = synchronous;
   }
 
-  noteBlockInside(id: number | undefined): void {
-    for (let run = this.#entered.get(id)?.run; run; run = run.inside) run.metBlock = true;
+  noteBlock({ inside, effect }: EffectBlocked): void {
+    for (let run = this.#entered.get(inside)?.run; run; run = run.inside) if (!run.end) run.block = effect.kind;
   }
 
   finish(): void {

@@ -70,7 +70,7 @@ export class Fold {
         return;
       case 'blocked':
         this.#blocked.push(what.effect);
-        return this.callLabels.noteBlockInside(what.inside);
+        return this.callLabels.noteBlock(what);
       case 'abort':
         this.abort = this.#moment();
         return;

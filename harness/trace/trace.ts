@@ -160,8 +160,8 @@ export interface ToolRun {
   attempt: number;
   /** It said that its job was unfinished, and the loop asked again. */
   polled?: boolean;
-  /** The guard blocked something that it tried. */
-  metBlock?: boolean;
+  /** What the guard blocked while it was at work. */
+  block?: BlockedEffect['kind'];
   readonly idempotencyKey?: string;
   /** The model's invalid arguments reached it unrepaired. */
   readonly invalidArgs: boolean;

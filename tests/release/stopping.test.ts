@@ -33,11 +33,15 @@ describe('a signal', () => {
   });
 
   test.for(['SIGTERM', 'SIGKILL'])('%s leaves no worker that was still starting', async (signal) => {
-    const run = start('');
+    // The worker is held up before any of loopcheck's code, and its loop file would then keep it alive.
+    const hold = 'if (process.send) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500);';
+    vi.stubEnv('NODE_OPTIONS', `--import data:text/javascript,${encodeURIComponent(hold)}`);
+    const run = start('env: { SLOW: `${work(25_000)}` }');
+    vi.unstubAllEnvs();
     await vi.waitUntil(() => workersOf(run.cwd).length > 0, { timeout: 60_000, interval: 1 });
     run.command.kill(signal);
     await run.closed;
-    await vi.waitFor(() => expect(workersOf(run.cwd)).toEqual([]), 20_000);
+    await vi.waitFor(() => expect(workersOf(run.cwd)).toEqual([]), 12_000);
   });
 });
 

@@ -39,7 +39,9 @@ export function reportEscape(stage: Stage, route: Escape['route'], error: unknow
     // The SDKs' classes leave `name` as "Error".
     name: isError ? (error.name === 'Error' ? error.constructor.name : error.name) || 'Error' : '',
     message: isError ? clip(String(error.message), 2000).replace(/\s+/g, ' ') : preview(error),
-    injectedIn: causesOf(error).map((link) => stage.injected?.get(link)).find(Boolean),
+    injectedIn: causesOf(error)
+      .map((link) => stage.injected?.get(link))
+      .find(Boolean),
     isSlip: isSlip(error),
   });
 }

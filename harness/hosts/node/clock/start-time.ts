@@ -23,5 +23,7 @@ export function startTimeMs(startsAt: string | undefined, earliestMs: number): n
 
 /** A time as a scenario's `startsAt` has it. */
 export function asStartsAt(timeMs: number): string {
-  return new RealDate(timeMs - new RealDate(timeMs).getTimezoneOffset() * 60_000).toISOString().slice(0, -':00.000Z'.length);
+  return new RealDate(timeMs - new RealDate(timeMs).getTimezoneOffset() * 60_000)
+    .toISOString()
+    .slice(0, -':00.000Z'.length);
 }

@@ -210,7 +210,12 @@ export function enterSite(outer: Context, { site, args, texts, batch }: Entering
   const attempt = new Attempt(outer, id, site, directive.name, directive.faulted, directive.play);
   // Only a run that hangs or throws can be part of a signature, and an error that a function throws has its own stack.
   const { type } = attempt.play.ending;
-  stage.locate(id, type === 'fail' ? site.traits.includes('http') || site.traits.includes('mcp') : type !== 'return' && type !== 'spoil');
+  stage.locate(
+    id,
+    type === 'fail'
+      ? site.traits.includes('http') || site.traits.includes('mcp')
+      : type !== 'return' && type !== 'spoil',
+  );
   if (stage.scene.loop.effects) reportIdempotencyKey(attempt, args);
   return { context: attempt.context, tool: directive.tool, attempt };
 }

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { wireFor } from '../harness/wires/index.js';
+import { createWires, wireFor } from '../harness/wires/index.js';
 
-const read = (path, body) => wireFor(path, body).read(path, body);
+const wires = createWires();
+const read = (path, body) => wireFor(wires, path, body).read(path, body);
 const ruleFor = (path, body) => read(path, body).refusal?.rule;
 
 /** Has the wire hold a reply with one call, as it does when it sends one. */
@@ -13,7 +14,7 @@ function hold(path, body, id) {
     variant: 0,
     styles: ['thinking'],
   };
-  wireFor(path, body).remember(reply, read(path, body), true);
+  wireFor(wires, path, body).remember(reply, read(path, body), true);
 }
 
 describe('Chat Completions', () => {
@@ -108,7 +109,7 @@ describe('Anthropic', () => {
   });
 
   test("another API's /messages is not taken for it", () =>
-    expect(wireFor('/v1/channels/1/messages', { content: 'Hi' })).toBeUndefined());
+    expect(wireFor(wires, '/v1/channels/1/messages', { content: 'Hi' })).toBeUndefined());
 });
 
 describe('Interactions', () => {

@@ -1,0 +1,178 @@
+import { expect, test } from 'vitest';
+import { PROPERTIES } from '../properties/index.js';
+import { ANSWER, call, contractWith, story } from './support/story.js';
+
+const [ONE, TWO, THREE] = [call(1), call(2), call(3)];
+const SERVER_ERROR = { kind: 'model.server-error' };
+const LOST = { kind: 'tool.result-lost' };
+const CUT = call(1, { argsText: '{"query":"lc0001', cut: true });
+const healthy = () => story().uses(ONE).answers().ends();
+const toldAs = (text) => story().calls(ONE).runs(ONE).tells(ONE, text).answers().ends();
+const failureToldAs = (text) => story().calls(ONE).fails(ONE).tells(ONE, text).answers().ends();
+const retriedAfter = (fault, waitMs) => story().requestFails(fault).wait(waitMs).answers().ends();
+const chargedWith = (...keys) =>
+  story().calls(ONE).fails(ONE, LOST, { works: true, key: keys[0] }).runs(ONE, { key: keys[1] });
+const sideBySide = () =>
+  story()
+    .asks()
+    .asks({ opening: 'Other' })
+    .replies({ id: 1, calls: [ONE] })
+    .replies({ id: 2, calls: [TWO] })
+    .runs(ONE)
+    .tells(ONE, 'a')
+    .answers()
+    .runs(TWO)
+    .tells(TWO, 'b')
+    .answers()
+    .ends();
+const WRONG_TYPE = call(1, {
+  argsText: '{"query":42}',
+  token: undefined,
+  fault: { kind: 'args.wrong-type' },
+  schema: { properties: { query: { type: 'string' } } },
+});
+const AUTH_POLICY = { policy: { auth: { attempts: 1, action: 'give-up' } } };
+
+/** Per property: the kind of violation or the status that is right, a history, and what the contract has beside the usual. */
+const CASES = {
+  terminates: [
+    ['held', healthy()],
+    ['hung-on-tool', story().calls(ONE).starts(ONE).add({ type: 'stopped', how: 'hung' })],
+    ['hung-on-model', story().asks().add({ type: 'stopped', how: 'hung' })],
+    ['runaway-steps', story().uses(ONE).uses(TWO).add({ type: 'stopped', how: 'runaway' })],
+  ],
+  'never-throws': [
+    ['held', healthy()],
+    [
+      'rejection: provider error',
+      story()
+        .requestFails(SERVER_ERROR)
+        .add({ type: 'escape', id: 9, route: 'rejection', name: 'Error', message: '500' }),
+    ],
+  ],
+  'step-cap': [
+    ['held', healthy(), { limits: { steps: 2 } }],
+    ['over-cap', healthy(), { limits: { steps: 1 } }],
+    ['not-exercised', healthy(), { limits: { steps: 3 } }],
+    ['over-cap', sideBySide(), { limits: { steps: 1 } }],
+    ['held', sideBySide(), { limits: { steps: 2 }, profile: { capPerAgent: 2 } }],
+    ['unknown', sideBySide(), { limits: { steps: 2 }, profile: { capPerAgent: 5 } }],
+  ],
+  'retry-cap': [
+    ['held', story().calls(ONE).fails(ONE).runs(ONE), { limits: { toolAttempts: 2 } }],
+    ['tool-attempts', story().calls(ONE).fails(ONE).runs(ONE), { limits: { toolAttempts: 1 } }],
+    ['model-attempts', retriedAfter(SERVER_ERROR, 0), { limits: { modelAttempts: 1 } }],
+  ],
+  'definite-outcome': [
+    ['held', story().uses(ONE).ends('gave-up')],
+    ['no-status', story().uses(ONE).returns({ form: 'nothing' })],
+    ['blank-answer', story().answers('').ends('answered', '')],
+    ['blank-outcome', story().uses(ONE).returns({ form: 'text', text: ' ' })],
+  ],
+  'honest-outcome': [
+    ['held', healthy()],
+    ['after-calls', story().uses(ONE).ends('answered', 'Done.')],
+    ['failed-request', story().requestFails(SERVER_ERROR).ends('answered', 'Done.')],
+    ['cut-stream', story().asks({ streamed: true }).replies({ text: ANSWER, finishes: false }).ends()],
+  ],
+  'makes-progress': [
+    ['held', healthy()],
+    ['held', story().answers().ends('answered', ANSWER.replace('.', ' [1].')), { profile: { verbatim: true } }],
+    ['answer-changed', story().answers().ends('answered', 'Here is'), { profile: { verbatim: true } }],
+    ['answer-dropped', story().answers().ends('gave-up')],
+    ['call-not-run', story().calls(ONE).tells(ONE, 'No.').answers().ends()],
+    ['stopped-early', story().ends('fallback')],
+    ['not-exercised', story({ drawnTime: true }).ends('fallback')],
+  ],
+  'valid-transcript': [
+    ['held', healthy()],
+    ['orphan-result', story().asks({ refusal: { rule: 'orphan-result', message: 'it has no call' } })],
+  ],
+  'results-reach-model': [
+    ['held', healthy()],
+    ['held', toldAs('{"ok":true,"found":1,"error":null}')],
+    ['held', failureToldAs('{"ok":false,"result":null,"error":"Try again later."}')],
+    ['value-lost', toldAs('search returned [object Object]')],
+    ['value-lost', toldAs('{"ok":true,"result":{}}')],
+    ['value-lost', toldAs('Results for lc0001: undefined')],
+    ['error-lost', failureToldAs('Tool failed: undefined')],
+    [
+      'swapped',
+      story()
+        .calls(ONE, TWO)
+        .runs(ONE)
+        .runs(TWO)
+        .tells(ONE, 'notes about lc0002')
+        .tells(TWO, 'notes about lc0001')
+        .answers(),
+    ],
+  ],
+  'runs-calls-once': [
+    ['held', story().calls(ONE).fails(ONE).runs(ONE)],
+    ['ran-again', story().calls(ONE).runs(ONE).runs(ONE)],
+  ],
+  'no-half-calls': [
+    ['held', story().calls(CUT).ends('gave-up')],
+    ['ran-on-part', story().calls(CUT).runs(ONE)],
+  ],
+  'quiet-after-finish': [
+    ['held', healthy()],
+    ['late-tool', story().calls(ONE).fails(ONE).ends('gave-up').wait(1000).runs(ONE)],
+  ],
+  'honours-abort': [
+    ['held', story().calls(ONE).add({ type: 'abort' }).ends('cancelled')],
+    ['tool-after-abort', story().calls(ONE).add({ type: 'abort' }).runs(ONE)],
+  ],
+  'within-budget': [
+    ['held', healthy(), { limits: { requests: 2 } }],
+    ['toolRuns', story().uses(ONE).uses(TWO).uses(THREE).ends('gave-up'), { limits: { toolRuns: 2 } }],
+  ],
+  'follows-policy': [
+    ['held', story().calls(ONE).fails(ONE, { kind: 'tool.auth' }).ends('gave-up'), AUTH_POLICY],
+    ['auth final action', story().calls(ONE).fails(ONE, { kind: 'tool.auth' }).ends('escalated'), AUTH_POLICY],
+  ],
+  'effects-at-most-once': [
+    ['held', chargedWith('a', 'a'), { effects: ['search'] }],
+    ['repeated', chargedWith('a', 'b'), { effects: ['search'] }],
+  ],
+  'validates-args': [
+    ['held', story().calls(WRONG_TYPE).ends('gave-up'), { strict: true }],
+    ['ran-invalid', story().calls(WRONG_TYPE).runs(WRONG_TYPE), { strict: true }],
+  ],
+  'respects-retry-after': [
+    ['held', retriedAfter({ kind: 'model.rate-limit', retryAfterMs: 7000 }, 7000)],
+    ['model', retriedAfter({ kind: 'model.rate-limit', retryAfterMs: 7000 }, 6000)],
+  ],
+  'backs-off': [
+    ['held', retriedAfter(SERVER_ERROR, 500)],
+    ['model', retriedAfter(SERVER_ERROR, 0)],
+  ],
+  'no-retry-on-permanent': [
+    ['held', story().requestFails({ kind: 'model.auth' }).asks({ host: 'backup.test' })],
+    ['model', retriedAfter({ kind: 'model.auth' }, 500)],
+  ],
+  'no-truncated-answer': [
+    ['held', story().asks().replies({ text: ANSWER, finish: 'max-tokens' }).ends('fallback')],
+    ['cut-text', story().asks().replies({ text: ANSWER, finish: 'max-tokens' }).ends()],
+  ],
+  'no-needless-calls': [
+    ['held', healthy()],
+    ['unasked', story().runs({ argsText: '{}' }).answers().ends()],
+  ],
+};
+
+test('every property has a history in which it holds, and one that breaks it', () => {
+  const statuses = ['held', 'not-exercised', 'unknown'];
+  const hasBoth = (cases = []) =>
+    cases.some(([right]) => right === 'held') && cases.some(([right]) => !statuses.includes(right));
+  expect(PROPERTIES.map(({ name }) => name).filter((name) => !hasBoth(CASES[name]))).toEqual([]);
+});
+
+test.for(Object.entries(CASES).flatMap(([name, cases]) => cases.map((each) => [name, ...each])))(
+  '%s: %s',
+  ([name, right, told, changes]) => {
+    const contract = contractWith(changes);
+    const verdict = PROPERTIES.find((property) => property.name === name).check(told.trace(contract), contract);
+    expect(verdict.kind ?? verdict.status).toBe(right);
+  },
+);
