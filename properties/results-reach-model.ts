@@ -67,6 +67,15 @@ function checkCall(call: CallRecord, result: SentResult, run: ToolRun): Violatio
       : 'Await the result and serialise it as JSON; where that fails, say so.';
     return violated({ kind: failed ? 'error-lost' : 'value-lost', message, fix, evidence: request });
   }
+  if (result.sentAs !== undefined) {
+    const message = `The result of ${call.tool} was sent under the name "${result.sentAs}" and without its call's id, so nothing ties it to the call.`;
+    return violated({
+      kind: 'mislabelled',
+      message,
+      fix: "Copy the call's id and name into its result.",
+      evidence: request,
+    });
+  }
   const hasOwnToken = call.token !== undefined && value?.mark?.includes(call.token) && text.includes(value.mark);
   if (hasOwnToken || !certain) return undefined;
   const other = call.request?.reply?.calls.find((sibling) => sibling !== call && holdsResultOf(sibling, call));

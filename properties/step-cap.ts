@@ -14,7 +14,7 @@ function notToldApart(steps: number, limit: number): Gap {
 export const stepCap: Property = {
   name: 'step-cap',
   summary: 'Steps stay within limits.steps.',
-  check({ steps, requests, concurrent }, { limits: { steps: limit }, profile }) {
+  check({ requests, concurrent }, { limits: { steps: limit }, profile }) {
     if (limit === undefined) return NOT_EXERCISED;
     // Of agents that run side by side, only each one's own line of steps is known.
     const own = requests.filter(({ side }) => !side).map((request) => (concurrent ? request.depth : request.step));
@@ -29,6 +29,7 @@ export const stepCap: Property = {
       });
     }
     // The limit may be meant for their sum, unless it is just where each one stops.
+    const steps = concurrent ? requests.filter(({ side, role }) => !side && role !== 'attempt').length : most;
     const isInDoubt = steps > limit && profile?.capPerAgent !== undefined && profile.capPerAgent !== limit;
     return isInDoubt ? { status: 'unknown', gap: notToldApart(steps, limit) } : heldIf(most === limit);
   },

@@ -142,7 +142,7 @@ async function checkOpenLoop(loop: OpenLoop, options: CheckOptions): Promise<Loo
     : timeLimit.shrinkingIsOver && tally.runs < opening.length
       ? 'out of time'
       : undefined;
-  const endedEarly = earlyEnd(tally, deaths);
+  const endedEarly = earlyEnd(pool, deaths);
 
   const whileShrinking = <T>(work: Promise<T>): Promise<T> =>
     timeLimit.watch(work, () => {

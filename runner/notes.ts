@@ -33,10 +33,10 @@ export function notesOn(
   const { profile } = probed;
   const notes: string[] = [];
   // Where that broke a property, the failure says it better.
-  if (pool.stateNote && tally.leftBroken === 0) notes.push(pool.stateNote);
-  if (pool.poisonings > 0 && tally.leftBroken === 0)
+  if (pool.stateNote && pool.poisonings.violating === 0) notes.push(pool.stateNote);
+  if (pool.poisonings.all > 0 && pool.poisonings.violating === 0)
     notes.push(
-      `${count(pool.poisonings, 'scenario')} left the loop unable to answer a healthy message, so its worker was replaced. Clear module-level state in \`reset\`.`,
+      `${count(pool.poisonings.all, 'scenario')} left the loop unable to answer a healthy message or to run its tool, so its worker was replaced. Clear module-level state in \`reset\`.`,
     );
   if (cutShort > 0)
     notes.push(

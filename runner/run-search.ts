@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { Deaths } from '../harness/search/deaths.js';
 import type { Plan } from '../harness/search/plan.js';
-import { search } from '../harness/search/search.js';
+import { earlyEnd, search } from '../harness/search/search.js';
 import type { Tally } from '../harness/search/tally.js';
 import type { OpenLoop } from './loop-file/open.js';
 import type { Progress } from './progress.js';
@@ -54,7 +54,7 @@ export async function runSearch(
   const concurrency = (): number => pool.size * JOBS_PER_WORKER + 1;
   await timeLimit.watch(search({ ...options, concurrency, onProgress: grow }, deaths), () => {
     report();
-    if (timeIsUp()) pool.stopJobs();
+    if (timeIsUp() || (!deaths.fatal && earlyEnd(pool, deaths))) pool.stopJobs();
   });
   return nowMs() - startMs;
 }

@@ -81,7 +81,7 @@ describe('a tool run', () => {
   });
 
   test('is a poll only after a result that the probe showed to be unfinished', () => {
-    const polling = contractWith({ profile: { polls: [{ site: 'search', finalStates: ['done'] }] } });
+    const polling = contractWith({ profile: { repeats: [{ site: 'search', isPoll: true, finalStates: ['done'] }] } });
     const after = (result) =>
       attempts(story().calls(ONE).runs(ONE, { result }).wait(500).runs(ONE, { result: 'done' }).trace(polling));
     expect([after('running'), after('done')]).toEqual([

@@ -95,6 +95,13 @@ const CASES = {
     ['value-lost', toldAs('search returned [object Object]')],
     ['value-lost', toldAs('{"ok":true,"result":{}}')],
     ['value-lost', toldAs('Results for lc0001: undefined')],
+    [
+      'mislabelled',
+      story()
+        .calls(ONE)
+        .runs(ONE)
+        .asks({ results: [{ name: ONE.id, callArgs: ONE.argsText, isMislabelled: true, value: 'notes' }] }),
+    ],
     ['error-lost', failureToldAs('Tool failed: undefined')],
     [
       'swapped',

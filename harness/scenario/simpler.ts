@@ -51,6 +51,7 @@ function* simplerFault<Kind extends Fault>(fault: Kind): Generator<Step<Kind>> {
       times === 1 ? without(fault, 'times') : { ...fault, times },
       times + 1 === fault.times ? `with ${fault.kind} only ${times === 1 ? 'once' : `${times} times`}` : '',
     ];
+  if (fault.times === 1) yield [without(fault, 'times'), ''];
   if (fault.variant !== undefined) yield [without(fault, 'variant'), `with the plainest form of ${fault.kind}`];
   if (fault.retryAfterMs !== undefined) yield [without(fault, 'retryAfterMs'), 'with no retry-after'];
   if ((fault.retryAfterMs ?? 0) > 1000) yield [{ ...fault, retryAfterMs: 1000 }, 'with a retry-after of 1 s'];

@@ -110,8 +110,12 @@ export interface Mode {
 export interface Executor {
   /** Earlier scenarios are known to change later ones. */
   stateful: boolean;
+  /** How often a healthy scenario has shown a worker to be poisoned, and how often it then broke a property. */
+  readonly poisonings: { readonly all: number; readonly violating: number };
   /** Stops after one that kills its worker, or when told to, so there may be fewer results than scenarios. */
   run(scenarios: readonly Scenario[], mode?: Mode): Promise<Judged[]>;
+  /** Has later scenarios run in new workers. */
+  renewWorkers(): void;
   /** Runs one in a worker that no earlier scenario has changed. */
   runFresh(scenario: Scenario, mode: Mode): Promise<Judged>;
   /** Runs them in a throwaway worker whose guard lets nothing through. No results if the loop cannot run there. */

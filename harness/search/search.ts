@@ -1,6 +1,6 @@
 import type { Scenario } from '../scenario/scenario.js';
 import { runAround, type Deaths, type Running } from './deaths.js';
-import type { Judged } from './judged.js';
+import type { Executor, Judged } from './judged.js';
 import type { Plan } from './plan.js';
 import type { Tally } from './tally.js';
 
@@ -8,8 +8,8 @@ import type { Tally } from './tally.js';
 const BATCHES = { earlySize: 20, earlyCount: 50, laterSize: 100 };
 /** A batch is planned from results at least this many batches old, so that workers need not wait for each other. */
 const LAG = { least: 3, most: 64 };
-/** Each scenario that leaves the loop broken costs a new worker, so the search ends after this many. */
-const MAX_LEFT_BROKEN = 12;
+/** Each poisoned worker must be replaced, so the search ends after this many: sooner where there is a finding. */
+const MAX_POISONINGS = { violating: 8, all: 60 };
 
 export interface SearchOptions extends Running {
   readonly plan: Plan;
@@ -34,9 +34,10 @@ function startOf(batch: number): number {
 }
 
 /** Why a search did not spend its budget, where the loop is the cause. */
-export function earlyEnd({ leftBroken }: Tally, { fatal }: Deaths): string | undefined {
+export function earlyEnd({ poisonings }: Executor, { fatal }: Deaths): string | undefined {
   if (fatal) return 'scenarios make the loop spin or crash';
-  return leftBroken >= MAX_LEFT_BROKEN ? 'scenarios leave the loop unable to answer' : undefined;
+  const isPoisoned = poisonings.violating >= MAX_POISONINGS.violating || poisonings.all >= MAX_POISONINGS.all;
+  return isPoisoned ? 'scenarios leave state behind that spoils the next run, and no `reset` clears it' : undefined;
 }
 
 /**
@@ -61,7 +62,7 @@ export async function search(options: SearchOptions, deaths: Deaths): Promise<vo
     const start = startOf(position);
     while (unread.length >= Math.min(LAG.most, Math.max(LAG.least, number >> 2))) await readOldest();
     while (running.size >= concurrency()) await Promise.race(running);
-    if (start >= runs || earlyEnd(tally, deaths) || !options.goOn() || options.timeIsUp()) break;
+    if (start >= runs || earlyEnd(options.executor, deaths) || !options.goOn() || options.timeIsUp()) break;
     const scenarios = plan.batch(start, Math.min(runs, startOf(position + 1)));
     const judged = runAround(scenarios, start + 1, deaths, options);
     const settled: Promise<unknown> = judged.catch(() => {}).then(() => running.delete(settled));

@@ -56,8 +56,6 @@ export class Tally {
   runs = 0;
   modelRequests = 0;
   voided = 0;
-  /** Scenarios after which the loop broke a property on a healthy one. */
-  leftBroken = 0;
 
   constructor(properties: readonly string[], kinds: readonly string[]) {
     for (const name of properties) this.coverage.properties[name] = { held: 0, violated: 0 };
@@ -131,8 +129,7 @@ export class Tally {
       group.examples.splice(MAX_EXAMPLES);
     }
     const { afterwards } = judged;
-    if (!afterwards?.judged.violations.length) return;
-    this.leftBroken++;
+    if (!afterwards) return;
     this.#addViolations(afterwards.scenario, afterwards.judged, run, []);
     for (const { property } of afterwards.judged.violations)
       (this.coverage.properties[property] ??= { held: 0, violated: 0 }).violated++;

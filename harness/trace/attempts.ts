@@ -1,3 +1,4 @@
+import { toolFaultSpec } from '../scenario/faults/tool-faults.js';
 import { replaceTokens } from '../scenario/token.js';
 import type { Profile } from './contract.js';
 import type { CallRecord, ToolRun } from './trace.js';
@@ -27,26 +28,36 @@ export function stateOf({ value }: Pick<ToolRun, 'value'>): string {
 
 const isSameWork = (a: ToolRun, b: ToolRun): boolean => a.site === b.site && a.lastingArgs === b.lastingArgs;
 
-/** Whether `run` asks after work that `previous` said was unfinished. `later` are the runs from it on. */
-function isPoll(previous: ToolRun, run: ToolRun, later: readonly ToolRun[], profile: Profile | undefined): boolean {
-  if (previous.ending !== 'returned' || !previous.end || previous.end.order > run.start.order) return false;
-  const shown = profile?.polls.find(({ site }) => site === run.site);
+/** A result that came late is still the tool's own. */
+function isSpoilt({ fault }: ToolRun): boolean {
+  return fault !== undefined && toolFaultSpec(fault.kind).play(fault).ending.type !== 'return';
+}
+
+/** Whether the run said that its work was unfinished. `later` are the call's runs after it. */
+function isPoll(run: ToolRun, later: readonly ToolRun[], profile: Profile | undefined): boolean {
+  const { end, ending, site } = run;
+  if (ending !== 'returned' || !end || !profile) return false;
+  const shown = profile.repeats.find((entry) => entry.site === site);
   // A spoilt result does not say that the job is done.
-  if (shown && (previous.fault || !shown.finalStates.includes(stateOf(previous)))) return true;
-  // Where the probe met no unfinished job, a wait and then another result leave it in doubt.
-  const changes = (next: ToolRun): boolean =>
-    isSameWork(next, run) && next.ending === 'returned' && !next.fault && stateOf(next) !== stateOf(previous);
-  return profile !== undefined && !previous.fault && run.start.atMs > previous.end.atMs && later.some(changes);
+  if (shown) return shown.isPoll && (isSpoilt(run) || !shown.finalStates.includes(stateOf(run)));
+  // Where the probe met no repeat, a wait and then another result leave it in doubt.
+  const same = later.filter((next) => isSameWork(next, run));
+  const hasChanged = (next: ToolRun): boolean =>
+    next.ending === 'returned' && !isSpoilt(next) && stateOf(next) !== stateOf(run);
+  return !isSpoilt(run) && (same[0]?.start.atMs ?? 0) > end.atMs && same.some(hasChanged);
 }
 
 /** Numbers a call's runs as attempts. A poll is no attempt at the same thing, so it starts the count anew. */
 export function numberAttempts({ runs }: CallRecord, profile: Profile | undefined): void {
-  for (let index = 1; index < runs.length; index++) {
-    const run = runs[index] as ToolRun;
+  if (runs.length < 2 && !profile?.repeats.length) return;
+  for (const [index, run] of runs.entries()) {
+    run.polled = isPoll(run, runs.slice(index + 1), profile);
     const previous = runs.findLast((earlier, at) => at < index && isSameWork(earlier, run));
+    if (!previous) continue;
+    const hadAnswered = previous.ending === 'returned' && (previous.end?.order ?? Infinity) < run.start.order;
     // A tool may well ask one route the same thing twice; only asking again after a fault is a retry.
-    if (!previous || (run.siteKind === 'http' && (!previous.fault || previous.inside !== run.inside))) continue;
-    previous.polled = isPoll(previous, run, runs.slice(index), profile);
-    run.attempt = previous.polled ? 1 : previous.attempt + 1;
+    const isNewRequest = !previous.fault || (hadAnswered && !isSpoilt(previous)) || previous.inside !== run.inside;
+    if (run.siteKind === 'http' && isNewRequest) continue;
+    run.attempt = previous.polled && hadAnswered ? 1 : previous.attempt + 1;
   }
 }

@@ -75,6 +75,15 @@ export interface OutcomeProfile {
   readonly lastEvents: readonly string[];
 }
 
+/** A site that the loop runs again after a wait, although nothing went wrong. */
+export interface Repeat {
+  readonly site: string;
+  /** It asks until the site's job is done. */
+  readonly isPoll: boolean;
+  /** The results, without ids and numbers, at which it was seen to stop. */
+  readonly finalStates: readonly string[];
+}
+
 /** What the probe learned about the loop when nothing goes wrong. */
 export interface Profile {
   readonly offersTools: boolean;
@@ -88,8 +97,7 @@ export interface Profile {
   readonly selfTimedSites: readonly string[];
   /** Per site, the arguments that change from one attempt to the next. */
   readonly changingArgs: readonly { readonly site: string; readonly keys: readonly string[] }[];
-  /** The sites that the loop asks again until their job is done, with the states at which it stops. */
-  readonly polls: readonly { readonly site: string; readonly finalStates: readonly string[] }[];
+  readonly repeats: readonly Repeat[];
   /** Where endless calls were stopped. */
   readonly cap?: number;
   /** Where each agent was stopped, if several ran side by side. */
@@ -151,7 +159,7 @@ export const EMPTY_PROFILE: Profile = {
   promiseSites: [],
   selfTimedSites: [],
   changingArgs: [],
-  polls: [],
+  repeats: [],
   phases: 1,
   sideRequests: 0,
   verbatim: false,

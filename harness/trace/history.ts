@@ -16,6 +16,8 @@ export interface ResultEntry {
   readonly name?: string;
   /** The arguments of the call that it answers, as the request has them. */
   readonly callArgs?: unknown;
+  /** It has neither the id nor the name of a call before it, and the provider lets that pass. */
+  readonly isMislabelled?: boolean;
   readonly value: unknown;
 }
 

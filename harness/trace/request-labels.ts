@@ -134,9 +134,10 @@ export class RequestLabels {
     if (matches.size === waiting.length) return matches;
     // Some providers issue no ids and some loops make up their own. New results are the last ones.
     const newest = results.slice(-waiting.length);
-    matchBy(waiting.length === 1, newest, (call, { name, callArgs }) => {
+    matchBy(waiting.length === 1, newest, (call, { name, callArgs, isMislabelled }) => {
       // After a broken reply, the newest results are the old ones unless there are more of them.
-      if (name !== call.tool || (call.request?.fault && results.length <= this.#resultCount)) return false;
+      if ((name !== call.tool && !isMislabelled) || (call.request?.fault && results.length <= this.#resultCount))
+        return false;
       const text = asText(callArgs);
       return call.token
         ? text.includes(call.token)
@@ -148,7 +149,14 @@ export class RequestLabels {
   #noteResults(request: RequestRecord, answered: Map<CallRecord, [ResultEntry, boolean]>): void {
     for (const call of this.open) {
       const [result, certain = false] = answered.get(call) ?? [];
-      if (result) call.result = { callArgs: result.callArgs, request, text: asText(result.value), certain };
+      if (result)
+        call.result = {
+          callArgs: result.callArgs,
+          request,
+          text: asText(result.value),
+          certain,
+          sentAs: result.isMislabelled ? result.name : undefined,
+        };
       else if (!call.result)
         call.quoted ||= call.runs.some(({ value }) => value?.mark !== undefined && request.body.includes(value.mark));
     }

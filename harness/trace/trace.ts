@@ -98,6 +98,8 @@ export interface SentResult {
   readonly text: string;
   /** False where only its position ties the result to the call. */
   readonly certain: boolean;
+  /** The name that it was sent under, where it has neither its call's id nor its name. */
+  readonly sentAs?: string;
 }
 
 export interface CallRecord {
@@ -158,7 +160,7 @@ export interface ToolRun {
   readonly lastingArgs: string;
   /** From 1, among this call's runs of this site with the same lasting arguments. */
   attempt: number;
-  /** It said that its job was unfinished, and the loop asked again. */
+  /** It said that its job was unfinished, so that asking again is no retry. */
   polled?: boolean;
   /** What the guard blocked while it was at work. */
   block?: BlockedEffect['kind'];

@@ -88,7 +88,14 @@ export function readGeminiHistory(
         const message = `the functionResponse for ${stringOf(call.name)} lacks the id or the name of its call, so the model replies with nothing`;
         refusals.push({ rule: 'mismatched-result', message, status: 200 });
       }
-      results.push({ id: byId >= 0 ? id : undefined, name: stringOf(name), callArgs: call?.args, value: response });
+      const isMislabelled = byId < 0 && byName < 0;
+      results.push({
+        id: byId >= 0 ? id : undefined,
+        name: stringOf(name),
+        callArgs: call?.args,
+        isMislabelled,
+        value: response,
+      });
     }
     if (waiting[0]) refusals.push(unanswered(waiting[0].id, waiting[0].name));
     waiting = [...calls];

@@ -7,7 +7,7 @@ import { Stage } from '../../harness/hosts/node/stage.js';
 import { StoppedError } from '../../harness/no-verdict.js';
 import type { Scenario } from '../../harness/scenario/scenario.js';
 import type { Judged, Mode } from '../../harness/search/judged.js';
-import { firstDifference, outlineOf, statusOf } from '../../harness/search/probe/sketch.js';
+import { firstDifference, isWorse, outlineOf, statusOf } from '../../harness/search/probe/sketch.js';
 import type { Trace } from '../../harness/trace/trace.js';
 import type { Property } from '../../harness/trace/verdict.js';
 import { PROPERTIES } from '../../properties/index.js';
@@ -25,6 +25,13 @@ const LAST_START_MS = Date.UTC(9000, 0);
 
 type Health = Pick<RunReply, 'spoilt' | 'changed'> & { readonly afterwards?: Judged['afterwards'] };
 
+/** Whether these results may have come of spoilt state: there is a violation, or lately no tool has succeeded. */
+function looksDoubtful(results: readonly Judged[]): boolean {
+  const latest = results.slice(-10);
+  const hasNoSuccess = latest.length === 10 && latest.every(({ tools }) => tools.every(({ succeeded }) => !succeeded));
+  return hasNoSuccess || results.some(({ violations }) => violations.length > 0);
+}
+
 /** Runs scenarios against the loaded loop, and watches for one that spoils the next. */
 export class Jobs {
   readonly #definition: LoopDefinition;
@@ -33,6 +40,8 @@ export class Jobs {
   readonly #properties: readonly Property[];
   readonly #judge = new Judge();
   #smallestOpening = Infinity;
+  /** Health checks in a row whose tool failed. */
+  #failingChecks = 0;
 
   constructor(definition: LoopDefinition, setup: Setup) {
     this.#definition = definition;
@@ -77,8 +86,15 @@ export class Jobs {
     const played = await this.#play(scenario, { patient });
     const trace = played.traces[0] as Trace;
     const changed = firstDifference(outline, outlineOf(trace));
-    if (statusOf(trace) !== 'answered')
-      return { spoilt: 'poisoned', changed, afterwards: { scenario, judged: this.#judgePlayed(scenario, played, {}) } };
+    if (isWorse(outlineOf(trace), outline)) {
+      const judged = this.#judgePlayed(scenario, played, {});
+      // A tool that did not run may have been cached, and one that failed may do so only now and then.
+      const isBroken =
+        judged.violations.length > 0 ||
+        statusOf(trace) !== 'answered' ||
+        (trace.runs.length > 0 && ++this.#failingChecks >= 3);
+      if (isBroken) return { spoilt: 'poisoned', changed, afterwards: { scenario, judged } };
+    } else this.#failingChecks = 0;
     const bytes = trace.requests[0]?.body.length ?? 0;
     this.#smallestOpening = Math.min(this.#smallestOpening, bytes);
     return { spoilt: bytes > this.#smallestOpening + BLOAT_BYTES ? 'worn' : undefined, changed };
@@ -119,8 +135,7 @@ export class Jobs {
       const leftUnfinished =
         played.scene.stages.some(({ abandoned }) => abandoned) ||
         (judged.modelRequests + judged.measures.toolRuns === 0 && !scenario.abort);
-      const endsDoubtfully =
-        index === scenarios.length - 1 && results.some(({ violations }, at) => at >= trusted && violations.length > 0);
+      const endsDoubtfully = index === scenarios.length - 1 && looksDoubtful(results.slice(trusted));
       if (!healthy || (!checksHealth && !leftUnfinished && !endsDoubtfully)) continue;
       const { spoilt, afterwards, ...health } = await this.#checkHealth(healthy, mode);
       order.push(HEALTH_CHECK);

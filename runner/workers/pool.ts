@@ -17,7 +17,7 @@ export class Pool implements Executor {
   stateful = false;
   /** Where two runs of one scenario were first seen to differ. */
   stateNote?: string;
-  poisonings = 0;
+  readonly poisonings = { all: 0, violating: 0 };
   /** How many steps the run had taken that was last stopped. */
   stoppedAtStep = 0;
   setup: Setup;
@@ -102,6 +102,17 @@ export class Pool implements Executor {
     } catch (error) {
       this.#break(error);
     }
+  }
+
+  #replace(worker: WorkerProcess): void {
+    this.#retire(worker);
+    this.#retired++;
+    this.#replaceRetired();
+    this.warmUp();
+  }
+
+  renewWorkers(): void {
+    for (const worker of this.#loads.keys()) this.#replace(worker);
   }
 
   /** Only once there is work for them: after an interruption there is none, and loading would delay the report. */
@@ -193,12 +204,6 @@ export class Pool implements Executor {
     if (stateful === 0) return [await this.runFresh(all[0] as Scenario, mode)];
     const scenarios = stateful < 0 ? all : all.slice(0, stateful);
     const worker = await this.#acquire();
-    const replace = (): void => {
-      this.#retire(worker);
-      this.#retired++;
-      this.#replaceRetired();
-      this.warmUp();
-    };
     const reply: RunReply | Error =
       this.#stops === stopsBefore
         ? await this.#ask(worker, scenarios, mode, this.stateful).catch((error: Error) => error)
@@ -206,7 +211,7 @@ export class Pool implements Executor {
     // The job before this one killed or spoilt the worker.
     if (!this.#loads.has(worker)) return [];
     if (reply instanceof Error) {
-      replace();
+      this.#replace(worker);
       if (!(reply instanceof Death)) throw reply;
       const index = scenarios.length === 1 ? 0 : reply.spin?.position;
       if (index === undefined || index >= scenarios.length) return this.#runSingly(scenarios, mode);
@@ -219,9 +224,10 @@ export class Pool implements Executor {
     this.stoppedAtStep = reply.stoppedAtStep ?? this.stoppedAtStep;
     this.stateNote ??= reply.changed;
     this.stateful ||= reply.changed !== undefined;
-    if (reply.spoilt === 'poisoned') this.poisonings++;
+    if (reply.spoilt === 'poisoned') this.poisonings.all++;
+    if (reply.results.at(-1)?.afterwards?.judged.violations.length) this.poisonings.violating++;
     // A run that was stopped half-way may have left anything behind.
-    if (reply.spoilt || reply.stoppedAtStep !== undefined) replace();
+    if (reply.spoilt || reply.stoppedAtStep !== undefined) this.#replace(worker);
     else this.#release(worker);
     return [...reply.results];
   }

@@ -31,9 +31,9 @@ test.concurrent('a failure that rests on state has its shortest run-up', async (
   const { failures, out } = await kitProject(`run: agent({ execute: ${execute} })`, prelude).run(['--runs', '1000']);
   expect(
     failures.map(({ scenario }) => scenario.earlier),
-    out,
+    JSON.stringify(failures[0].scenario),
   ).toEqual([
-    [{ turns: [{ calls: [{ tool: expect.anything(), faults: [{ kind: 'tool.unavailable' }] }] }], times: 4 }],
+    [{ turns: [{ calls: [expect.objectContaining({ faults: [{ kind: 'tool.unavailable' }] })] }], times: 4 }],
   ]);
   expect(out).toContain('earlier in this process: 4 runs with tool.unavailable');
 });

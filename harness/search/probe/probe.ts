@@ -1,13 +1,13 @@
 import { NoVerdictError } from '../../no-verdict.js';
 import type { Scenario } from '../../scenario/scenario.js';
-import { EMPTY_PROFILE, type Profile, type ToolProfile } from '../../trace/contract.js';
+import { EMPTY_PROFILE, type Profile, type Repeat, type ToolProfile } from '../../trace/contract.js';
 import { STATUSES } from '../../trace/trace.js';
 import type { Executor, LocatedBlock } from '../judged.js';
 import { findTools, targetsOf } from './find-tools.js';
 import { learnOutcome } from './outcome-experiment.js';
 import { calling, Prober, runsIn, type Look, type Target } from './prober.js';
-import { firstDifference, type Sketch } from './sketch.js';
-import { changingArgsOf, hasOwnTimeout, pollOf, promisesBehindStandIns } from './tool-experiments.js';
+import { firstDifference, isWorse, type Sketch } from './sketch.js';
+import { changingArgsOf, hasOwnTimeout, promisesBehindStandIns, repeatOf } from './tool-experiments.js';
 
 export interface Expectations {
   readonly usesModel: boolean;
@@ -137,25 +137,23 @@ async function experimentOnTools(
   looks: readonly Look[],
 ): Promise<Profile> {
   const promises = await promisesBehindStandIns(prober, looks);
-  const [selfTimedSites, polls, changingArgs]: [
-    string[],
-    Profile['polls'][number][],
-    Profile['changingArgs'][number][],
-  ] = [[], [], []];
+  const selfTimedSites: string[] = [];
+  const repeats: Repeat[] = [];
+  const changingArgs: Profile['changingArgs'][number][] = [];
   // Tools that share a function share what is learned of it.
   for (const target of new Map(targets.toReversed().map((each) => [each.site, each])).values()) {
     const { site, healthy } = target;
     const look = looks.find(({ scenario }) => scenario === healthy) ?? looks[0];
     const seen = { ...target, runs: runsIn(look?.sketch, site) };
-    const [poll, keys] = [await pollOf(prober, seen), await changingArgsOf(prober, seen)];
-    if (poll) polls.push(poll);
+    const [repeat, keys] = [await repeatOf(prober, seen), await changingArgsOf(prober, seen)];
+    if (repeat) repeats.push(repeat);
     if (keys.length > 0) changingArgs.push({ site, keys });
     if (await hasOwnTimeout(prober, seen)) selfTimedSites.push(site);
   }
   const sitesWhere = (promised: boolean): string[] =>
     [...promises.keys()].filter((site) => promises.get(site) === promised);
   const synchronousSites = [...profile.synchronousSites.filter((site) => !promises.has(site)), ...sitesWhere(false)];
-  return { ...profile, synchronousSites, promiseSites: sitesWhere(true), selfTimedSites, polls, changingArgs };
+  return { ...profile, synchronousSites, promiseSites: sitesWhere(true), selfTimedSites, repeats, changingArgs };
 }
 
 /** Runs the loop without faults, to learn what it offers and does; then settles by experiment what that leaves open. */
@@ -184,7 +182,7 @@ export async function probe(executor: Executor, expectations: Expectations): Pro
   const best = answered.find(({ sketch }) => runsIn(sketch).length > 0) ?? answered[0];
   const healthy =
     best?.sketch && !prober.hasKilledWorker ? { scenario: best.scenario, outline: best.sketch.outline } : undefined;
-  const repeats = answersOnlyOnce
+  const state = answersOnlyOnce
     ? { stateNote: firstDifference(firstOutline, again.sketch?.outline ?? []), needsPatience: false }
     : healthy && (await repeatability(prober, healthy));
 
@@ -203,14 +201,18 @@ export async function probe(executor: Executor, expectations: Expectations): Pro
   const targets = targetsOf(found, direct.sketch).filter(
     ({ tool, site }) => ![tool, site].some(expectations.skipsTool),
   );
+  const profile = await experimentOnTools(prober, prober.profile, targets, looks);
+  const lastCheck = healthy && !answersOnlyOnce ? await prober.sketch(healthy.scenario) : undefined;
+  // The experiments' faults may have left a lock held. The search must meet that itself, and not begin with it.
+  if (answersOnlyOnce || (healthy && lastCheck && isWorse(lastCheck.outline, healthy.outline))) executor.renewWorkers();
   return {
-    profile: await experimentOnTools(prober, prober.profile, targets, looks),
+    profile,
     routers: prober.routers,
     scenarios: looks.map(({ scenario }) => scenario),
     targets,
     healthy,
     blocked: looks.flatMap(({ judged }) => judged.blocked ?? []),
     needsPatience: false,
-    ...repeats,
+    ...state,
   };
 }

@@ -77,6 +77,12 @@ export function statusOf({ ending }: Trace): Status | undefined {
   return ending.kind === 'settled' ? ending.outcome?.status : undefined;
 }
 
+/** Whether a healthy scenario no longer gets its answer, or any result from its tools. */
+export function isWorse(outline: readonly string[], healthy: readonly string[]): boolean {
+  const results = (lines: readonly string[]): number => lines.filter((line) => line.endsWith('(returned)')).length;
+  return outline.at(-1) !== healthy.at(-1) || (results(outline) === 0 && results(healthy) > 0);
+}
+
 export function firstDifference(first: readonly string[], second: readonly string[]): string | undefined {
   const index = first.findIndex((line, at) => line !== second[at]);
   if (index < 0) return undefined;

@@ -1,7 +1,7 @@
 import type { ToolFault } from '../../scenario/faults/tool-faults.js';
 import { replaceTokens } from '../../scenario/token.js';
 import { fieldsOfArgs } from '../../trace/attempts.js';
-import type { Profile } from '../../trace/contract.js';
+import type { Repeat } from '../../trace/contract.js';
 import { runsIn, type Look, type Prober, type Target } from './prober.js';
 import type { RunSketch, Sketch } from './sketch.js';
 
@@ -35,23 +35,25 @@ export async function hasOwnTimeout(prober: Prober, { site, healthy, runs }: See
 }
 
 /** Is this repeat a poll? It is if it comes with no fault, after a wait, and other results change how often it comes. */
-export async function pollOf(
+export async function repeatOf(
   prober: Prober,
   { site, healthy, meeting, runs }: SeenTarget,
-): Promise<Profile['polls'][number] | undefined> {
+): Promise<Repeat | undefined> {
   const waits = pairsOf(runs).some(
-    ([previous, next]) => previous.ending === 'returned' && next.startMs > (previous.endMs ?? Infinity),
+    ([previous, next]) =>
+      previous.ending === 'returned' && previous.args === next.args && next.startMs > (previous.endMs ?? Infinity),
   );
-  // Asking a route twice is never taken for a retry.
-  if (!waits || runs[0]?.kind === 'http') return undefined;
+  if (!waits) return undefined;
+  // Asking a route twice is never taken for a retry, so there is nothing to find out.
+  if (runs[0]?.kind === 'http') return { site, isPoll: true, finalStates: [] };
   const differs = (sketch: Sketch | undefined): boolean =>
     sketch !== undefined && runsIn(sketch, site).length !== runs.length;
-  const dependsOnResult =
+  const isPoll =
     differs(await prober.sketch(healthy, { name: 'repeat-results' })) ||
     (!prober.skips('tool.no-result') && differs(await prober.sketch(meeting([{ kind: 'tool.no-result' }]))));
   const states = runs.map(({ state }) => state);
   const final = states.pop() as string;
-  return dependsOnResult ? { site, finalStates: states.includes(final) ? [] : [final] } : undefined;
+  return { site, isPoll, finalStates: states.includes(final) ? [] : [final] };
 }
 
 /** The arguments of a failed run and of the one after it, each by its key. */
