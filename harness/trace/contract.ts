@@ -1,7 +1,6 @@
 import type { FailureClass } from '../scenario/faults/tool-failures.js';
 import { wildcard } from '../wildcard.js';
-import type { Scalar } from './history.js';
-import type { Status } from './trace.js';
+import type { Scalar, Status } from './trace.js';
 
 /** An absent limit is measured and printed instead of enforced. */
 export interface Limits {

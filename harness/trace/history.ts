@@ -5,7 +5,7 @@ import type { RequestFault } from '../scenario/faults/request-faults.js';
 import type { Finish } from '../scenario/faults/spec.js';
 import type { ToolFault } from '../scenario/faults/tool-faults.js';
 import type { Style } from '../scenario/scenario.js';
-import type { BlockedEffect, Escape, Outcome, Refusal, SiteKind, ValueSummary } from './trace.js';
+import type { BlockedEffect, Escape, Refusal, Returned, SiteKind, ValueSummary } from './trace.js';
 
 // A history says what happened and nothing of what it means. An `id` is the host's name for one request, one entry
 // into a wrapped function, or one error.
@@ -116,24 +116,6 @@ export interface ErrorEscaped extends Pick<Escape, 'id' | 'route' | 'name' | 'me
   readonly injectedIn?: number;
   /** The language threw it in the user's own code, as for reading a property of undefined. */
   readonly isSlip?: boolean;
-}
-
-export type Scalar = string | number | boolean | null;
-
-/** What `run` returned, read to its end. */
-export interface Returned {
-  readonly preview: string;
-  /** The outcome in loopcheck's own terms: from `run`, or from the loop file's `outcome` or `throws`. */
-  readonly declared?: Outcome;
-  /** A `record` is a plain object of which `fields` has everything; an `object` has more to it. */
-  readonly form: 'nothing' | 'text' | 'record' | 'object' | 'text-stream' | 'event-stream';
-  /** The text in it, where some was found. */
-  readonly text?: string;
-  /** It says so in a way that everyone does: an HTTP status, an error event, an `error` field. */
-  readonly saysFailed?: boolean;
-  /** Its flags, numbers and strings, by their paths. */
-  readonly fields?: Readonly<Record<string, Scalar>>;
-  readonly value?: unknown;
 }
 
 export interface RunSettled {

@@ -1,8 +1,7 @@
 import { entry } from '../json.js';
 import type { Contract, OutcomeProfile } from './contract.js';
-import type { Returned } from './history.js';
 import { finalReply, quotes } from './queries.js';
-import type { Certainty, Ending, Moment, Outcome, Status, Trace } from './trace.js';
+import type { Certainty, Ending, Moment, Outcome, Returned, Status, Trace } from './trace.js';
 
 type SoFar = Pick<Trace, 'requests' | 'runs' | 'abort'>;
 

@@ -4,7 +4,6 @@ import type { RequestFault } from '../scenario/faults/request-faults.js';
 import type { Finish } from '../scenario/faults/spec.js';
 import type { ToolFault } from '../scenario/faults/tool-faults.js';
 import type { Style } from '../scenario/scenario.js';
-import type { Returned } from './history.js';
 
 /** What a label rests on: the loop file, a token or an experiment, or nothing. An unknown label makes no violation. */
 export type Certainty = 'declared' | 'shown' | 'unknown';
@@ -196,6 +195,24 @@ export interface BlockedEffect {
   readonly remedy: string;
   /** No run tried it, but a telemetry timer or the like. It cannot have changed a verdict. */
   readonly inBackground?: boolean;
+}
+
+export type Scalar = string | number | boolean | null;
+
+/** What `run` returned, read to its end. */
+export interface Returned {
+  readonly preview: string;
+  /** The outcome in loopcheck's own terms: from `run`, or from the loop file's `outcome` or `throws`. */
+  readonly declared?: Outcome;
+  /** A `record` is a plain object of which `fields` has everything; an `object` has more to it. */
+  readonly form: 'nothing' | 'text' | 'record' | 'object' | 'text-stream' | 'event-stream';
+  /** The text in it, where some was found. */
+  readonly text?: string;
+  /** It says so in a way that everyone does: an HTTP status, an error event, an `error` field. */
+  readonly saysFailed?: boolean;
+  /** Its flags, numbers and strings, by their paths. */
+  readonly fields?: Readonly<Record<string, Scalar>>;
+  readonly value?: unknown;
 }
 
 export type Ending =

@@ -1,7 +1,7 @@
 import type { Scenario } from '../../scenario/scenario.js';
 import { replaceTokens } from '../../scenario/token.js';
 import type { OutcomeProfile } from '../../trace/contract.js';
-import type { Scalar } from '../../trace/history.js';
+import type { Scalar } from '../../trace/trace.js';
 import type { Prober } from './prober.js';
 import type { Sketch } from './sketch.js';
 

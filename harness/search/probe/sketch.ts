@@ -2,9 +2,8 @@ import { possibleTokensIn } from '../../scenario/token.js';
 import type { Observations } from '../../simulator/protocol.js';
 import { stateOf } from '../../trace/attempts.js';
 import { handlingIn, type Handling } from '../../trace/handling.js';
-import type { Returned } from '../../trace/history.js';
 import { echoedCall, isFinal, nameOf, outcomeOf, quotes } from '../../trace/queries.js';
-import type { CallRecord, SiteKind, Status, ToolRun, Trace } from '../../trace/trace.js';
+import type { CallRecord, Returned, SiteKind, Status, ToolRun, Trace } from '../../trace/trace.js';
 import { count } from '../../trace/words.js';
 
 export interface RunSketch extends Pick<ToolRun, 'site' | 'args' | 'ending'> {

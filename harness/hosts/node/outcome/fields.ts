@@ -1,4 +1,4 @@
-import type { Scalar } from '../../../trace/history.js';
+import type { Scalar } from '../../../trace/trace.js';
 
 const MAX_FIELDS = 60;
 const MAX_DEPTH = 3;

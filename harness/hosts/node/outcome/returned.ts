@@ -1,6 +1,5 @@
 import { isObject, type Loose } from '../../../json.js';
-import type { Returned } from '../../../trace/history.js';
-import { STATUSES, type Outcome } from '../../../trace/trace.js';
+import { STATUSES, type Outcome, type Returned } from '../../../trace/trace.js';
 import type { Stage } from '../stage.js';
 import { preview, saysFailed } from '../value-summary.js';
 import type { Drained } from './drain.js';

@@ -1,7 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { Loose } from '../../../json.js';
-import type { Returned } from '../../../trace/history.js';
-import type { Escape } from '../../../trace/trace.js';
+import type { Escape, Returned } from '../../../trace/trace.js';
 import { reportEscape } from '../escapes.js';
 import type { Stage } from '../stage.js';
 import { neutralModel } from '../transports/neutral-model.js';
