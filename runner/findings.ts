@@ -2,7 +2,9 @@ import type { Confirmation } from '../harness/search/confirm.js';
 import { neverExercised, voidedByBlock } from '../harness/search/gaps.js';
 import type { Coverage, Failure, Finding, LoopResult } from '../harness/search/results.js';
 import type { Tally } from '../harness/search/tally.js';
+import { MASK } from '../harness/secrets/shapes.js';
 import { signatureOfGap, type Gap } from '../harness/trace/gap.js';
+import { escapeRegExp } from '../harness/wildcard.js';
 import { PROPERTIES } from '../properties/index.js';
 import type { OpenLoop } from './loop-file/open.js';
 import type { BaselineEntry } from './stored/baseline.js';
@@ -15,6 +17,13 @@ function isPlacedTwin(placed: Finding, { property, signature, frame }: Finding):
   return (
     property === 'never-throws' && !frame && !placed.scenario.followUp && placed.signature.startsWith(`${signature} | `)
   );
+}
+
+/** A signature quotes code, and what is masked in that depends on the machine's environment. */
+function isSameSignature(a: string, b: string): boolean {
+  const covers = (masked: string, other: string): boolean =>
+    new RegExp(`^${masked.split(MASK).map(escapeRegExp).join('.+')}$`).test(other);
+  return a === b || (a.includes(MASK) && covers(a, b)) || (b.includes(MASK) && covers(b, a));
 }
 
 /** One failure per signature, saved, the simplest first. */
@@ -33,7 +42,7 @@ export function saveAll(
   const save = async (failure: Finding): Promise<Failure> => ({
     ...failure,
     savedAs: await saveFailure(boot.cwd, file, failure, settings),
-    reason: baseline.find(({ signature }) => signature === failure.signature)?.reason,
+    reason: baseline.find(({ signature }) => isSameSignature(signature, failure.signature))?.reason,
   });
   return Promise.all(distinct.map(save));
 }
@@ -106,5 +115,5 @@ export function mendedIn(
   };
   return lookedFor
     .map(({ signature }) => signature)
-    .filter((signature) => wasTried(signature) && !found.includes(signature));
+    .filter((signature) => wasTried(signature) && !found.some((other) => isSameSignature(other, signature)));
 }

@@ -92,7 +92,10 @@ describe.concurrent('the guard', () => {
 
   test('passes a loop that survives a blocked effect, and lets the scratch folder be written', async () => {
     const scratch = `${WRITE} import { tmpdir } from 'node:os'; import { createServer } from 'node:http'; writeFileSync(tmpdir() + '/x', ''); await new Promise((up) => createServer().listen(0, up));`;
-    const { code, out, blocked } = await kitProject(WRITING_TOOL, scratch).run();
+    const { code, out, blocked } = await kitProject(
+      WRITING_TOOL.replace(/writeFileSync.*?;/, 'try { $& } catch {}'),
+      scratch,
+    ).run();
     expect(code, out).toBe(0);
     expect(blocked.map(({ kind }) => kind)).toEqual(['listen', 'write']);
   });

@@ -64,7 +64,7 @@ describe.concurrent('tools', () => {
       'package.json': '{}',
       'agent.js': source,
       'agent.loop.js': loop,
-    }).run(['--runs', '400']);
+    }).run();
     expect(coverage.tools.search.faults).toContain('tool.hang');
     expect(signatures).toContain('never-throws | rejection: provider error');
   });

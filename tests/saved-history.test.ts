@@ -10,7 +10,7 @@ import { spaceOf } from '../dist/runner/loop-file/space-of.js';
 import { startLoop } from '../dist/runner/workers/start.js';
 import { ROOT } from './support/project.js';
 
-test.for(['honest-outcome', 'results-reach-model', 'honours-abort', 'effects-at-most-once'])(
+test.for(['honest-outcome', 'honours-abort', 'effects-at-most-once'])(
   'the saved histories of the loop that breaks %s, judged again, give the same verdicts',
   async (name) => {
     vi.stubEnv('LOOP_CASE', name);

@@ -83,18 +83,6 @@ describe.concurrent('virtual time', () => {
     expect(notes).toEqual([]);
   });
 
-  test.for([
-    ['node:http', '(await axios.post(url, body, { signal: AbortSignal.timeout(120_000) })).data'],
-    ["node:http, with the socket's own", '(await axios.post(url, body, { timeout: 120_000 })).data'],
-  ])('does not end a runaway by the timeout of one request over %s', async ([, post]) => {
-    const send = `async (messages) => { const [url, body] = ['https://api.openai.com/v1/chat/completions', { model: 'gpt-5', messages, tools: [{ type: 'function', function: { name: 'search', parameters: { properties: { query: {} } } } }] }]; return ${post}.choices[0]; }`;
-    const { signatures, largest } = await kitProject(
-      `limits: {}, run: agent({ steps: Infinity, send: ${send} })`,
-      "import axios from 'axios';",
-    ).run(['--runs', '3']);
-    expect([signatures, largest.steps]).toEqual([['terminates | runaway-steps'], 200]);
-  });
-
   test("has Node's fractions and argument checks", async () => {
     const calls = `[
       () => Number.isInteger(performance.now()),

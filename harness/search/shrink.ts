@@ -2,7 +2,7 @@ import { formsIn, specOf, type Fault } from '../scenario/faults/index.js';
 import { faultKinds, type Scenario } from '../scenario/scenario.js';
 import { simpler, type Step } from '../scenario/simpler.js';
 
-const PLAINEST = ['tool.error', 'model.server-error'] as const;
+const PLAINEST = ['tool.error', 'model.server-error', 'reply.empty'] as const;
 const MOST_FAULTS_TO_EXCHANGE = 3;
 
 /** What a candidate did: the same failure, no failure at all, or something else. */
@@ -25,6 +25,7 @@ function* exchanges(scenario: Scenario, formsFor: (fault: Fault) => Fault[]): Ge
   const faults: Fault[] = [];
   JSON.stringify(scenario, (key, value) => {
     if (key === 'faults') faults.push(...value);
+    if (key === 'reply' && value) faults.push(value);
     return value;
   });
   for (const fault of faults) {

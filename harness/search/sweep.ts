@@ -109,6 +109,8 @@ class Sweep {
     return [
       only(calling(always(...toolBlips)), always(...requestBlips)),
       only(dressed, { styles: dressed.styles }),
+      // The commonest defect, also for a loop that runs only the first of several calls.
+      only(calling(once(this.#tool.find(({ kind }) => kind === 'tool.hang')))),
       ...this.#nearCap(dressed),
       ...this.#nearCap({}),
       { turns: [barely], endless: this.#has('reply.endless-calls') },

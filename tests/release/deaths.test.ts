@@ -23,3 +23,17 @@ describe.concurrent('a loop that ends its process', () => {
     expect(code).toBe(1);
   });
 });
+
+describe.concurrent('virtual time', () => {
+  test.for([
+    ['node:http', '(await axios.post(url, body, { signal: AbortSignal.timeout(120_000) })).data'],
+    ["node:http, with the socket's own", '(await axios.post(url, body, { timeout: 120_000 })).data'],
+  ])('does not end a runaway by the timeout of one request over %s', async ([, post]) => {
+    const send = `async (messages) => { const [url, body] = ['https://api.openai.com/v1/chat/completions', { model: 'gpt-5', messages, tools: [{ type: 'function', function: { name: 'search', parameters: { properties: { query: {} } } } }] }]; return ${post}.choices[0]; }`;
+    const { signatures, largest } = await kitProject(
+      `limits: {}, run: agent({ steps: Infinity, send: ${send} })`,
+      "import axios from 'axios';",
+    ).run(['--runs', '3']);
+    expect([signatures, largest.steps]).toEqual([['terminates | runaway-steps'], 200]);
+  });
+});

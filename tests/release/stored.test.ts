@@ -86,6 +86,13 @@ test('a baseline survives new seeds and line numbers, fails on new failures, and
   ]);
 });
 
+test('a baseline holds on a machine whose environment masks a part of the line that it quotes', async () => {
+  const { run, cli } = kitProject(TWO_BUGS.replace('"Empty."', '"Empty: support-desk-eu"'));
+  expect((await cli(['accept', '--runs', '60', '--reason', 'tracked'])).code).toBe(0);
+  const { code, mended, accepted } = await run([], { DESK: 'support-desk-eu' });
+  expect([code, mended, JSON.stringify(accepted).includes('support-desk-eu')]).toEqual([0, [], false]);
+});
+
 test('one seed gives the same findings on any number of workers, and shards merge into them', async () => {
   const search = (args) => kitProject(TWO_BUGS).run(['--runs', '300', ...args]);
   const [one, three] = await Promise.all([search(['--workers', '1']), search(['--workers', '3'])]);

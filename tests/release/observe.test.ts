@@ -1,7 +1,7 @@
 import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
-import { project } from './support/project.js';
-import { loopbackServer } from './support/servers.js';
+import { project } from '../support/project.js';
+import { loopbackServer } from '../support/servers.js';
 
 const LOOP = `import { writeFileSync } from 'node:fs'; import OpenAI from 'openai';
   const client = new OpenAI({ maxRetries: 0 });

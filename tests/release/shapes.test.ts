@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { kitProject } from './support/project.js';
+import { kitProject } from '../support/project.js';
 
 const PRELUDE = `
   const ask = (content, more) => fetch('https://api.openai.com/v1/chat/completions', { method: 'POST', body: JSON.stringify({ model: 'gpt-5', messages: [{ role: 'user', content }], ...more }) })
