@@ -12,7 +12,7 @@ function isUneventful(trace: Trace): boolean {
   return (
     distinct.size === trace.calls.length &&
     trace.runs.every(({ ending }) => ending === 'returned') &&
-    trace.requests.every(({ refusal, ending, side }) => !refusal && (side || ending !== 'pending'))
+    trace.requests.every(({ refusal, ending, side, queued }) => !refusal && (side || queued || ending !== 'pending'))
   );
 }
 
@@ -88,6 +88,17 @@ function mayDecline({ status }: Outcome, { drawnSeed, drawnTime, requests }: Tra
 function checkEnding(outcome: Outcome, trace: Trace, contract: Contract): Verdict {
   const last = trace.requests.findLast(({ side }) => !side);
   if (last?.reply?.calls.some(({ mayEndRun }) => mayEndRun)) return NOT_EXERCISED;
+  if (last?.queued && !last.reply) {
+    // It may have left the job to a webhook, and said so.
+    if (outcome.status === 'paused') return NOT_EXERCISED;
+    const fix = 'Retrieve the response until its status is no longer "queued" or "in_progress".';
+    return violated({
+      kind: 'job-dropped',
+      message: 'The request became a background job, and the loop ended without its reply.',
+      fix,
+      evidence: last,
+    });
+  }
   const gotAnswer = last !== undefined && isFinal(last);
   // A reply without tools may stand in for the last step.
   const forced =

@@ -2,7 +2,7 @@ import { leavesOf, parseJson } from '../harness/json.js';
 import { echoedCall } from '../harness/trace/queries.js';
 import type { CallRecord, SentResult, ToolRun, Trace } from '../harness/trace/trace.js';
 import { heldIf, violated, type Property, type Violation } from '../harness/trace/verdict.js';
-import { isLost } from './lost-values.js';
+import { hasOnlyFlags, isLost } from './lost-values.js';
 
 const SHORTEST_MARK = 6;
 const SHOWN_LENGTH = 200;
@@ -98,6 +98,22 @@ function checkStale(call: CallRecord, trace: Trace): Violation | undefined {
   );
 }
 
+/** A loop may start a tool and tell the model so. One that sends only flags at once has forgotten to wait. */
+function checkAwaited(call: CallRecord): Violation | undefined {
+  const { result, runs, twins } = call;
+  const [run] = runs;
+  if (!result || !run?.end || run.fault || twins.length > 1 || !run.value?.informative) return undefined;
+  const { start } = result.request;
+  if (start.atMs > run.start.atMs || start.atMs === run.end.atMs || !hasOnlyFlags(result.text, call)) return undefined;
+  const message = `The model was told ${result.text} while ${call.tool} was still running.`;
+  return violated({
+    kind: 'value-lost',
+    message,
+    fix: 'Await the result before you use it.',
+    evidence: result.request,
+  });
+}
+
 export const resultsReachModel: Property = {
   name: 'results-reach-model',
   summary: "A result is its own call's, and no error or value has become blank, undefined, {} or [object Object].",
@@ -109,7 +125,8 @@ export const resultsReachModel: Property = {
           ? decidingRun(call, call.result)
           : undefined;
       exercised ||= run !== undefined;
-      const violation = (run && call.result && checkCall(call, call.result, run)) ?? checkStale(call, trace);
+      const violation =
+        (run && call.result && checkCall(call, call.result, run)) ?? checkStale(call, trace) ?? checkAwaited(call);
       if (violation) return violation;
     }
     return heldIf(exercised);

@@ -71,6 +71,15 @@ function hung(trace: Trace): Violation {
       groupBy: 'function',
     });
   }
+  if (request?.queued) {
+    const fix = 'Retrieve the response again after each wait.';
+    return violated({
+      kind: `hung-on-job${suffix}`,
+      message: `${lead}: never gets the reply of a background job.`,
+      fix,
+      evidence: request,
+    });
+  }
   if (request && trace.requests.every(({ retries }) => retries !== request)) {
     const what = request.reply ? 'the rest of a stream' : 'a reply from the model';
     const fix = `Give model requests a timeout that also covers the body.${alsoAbort}`;

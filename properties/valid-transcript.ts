@@ -14,6 +14,14 @@ const FIXES: Readonly<Record<string, string>> = {
   'missing-signature': "Send the model's turn back as it came, instead of rebuilding it from its calls.",
   'missing-reasoning': "Send the reply's output items back as they came, reasoning included.",
   'thinking-changed': 'Send thinking blocks back as they came, or drop them whole.',
+  'forged-signature': 'Send each signature back exactly as it came, or drop the block that holds it.',
+  'foreign-id': "Send back the provider's own call id.",
+  'foreign-item':
+    "Send the reply's output items back with only the API's own fields, and each result as a function_call_output.",
+  'misplaced-message': 'Put what you want to add in the tool result, or after the next assistant message.',
+  'pause-not-resumed':
+    'After pause_turn, send the history again as it is, or drop the unfinished server_tool_use block.',
+  'no-tool-config': 'Keep toolConfig in every request whose history has calls, also the last.',
   'unknown-reference': 'Refer only to replies that the provider stored.',
   'ends-with-model': 'Add a user message before asking again.',
 };

@@ -73,7 +73,7 @@ export function coverageOf({ coverage, largest, limits }: LoopResult): [label: s
     [
       'never reached',
       undelivered.length > 0
-        ? `${undelivered.join(', ')} (ruled out by a schema or the provider, or needing more runs)`
+        ? `${undelivered.join(', ')} (ruled out by a schema, a tool or the provider, or needing more runs)`
         : '',
     ],
     [

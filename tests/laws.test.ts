@@ -221,13 +221,14 @@ function jsonOf(words) {
 describe('fuzzing', () => {
   const requestWords =
     'messages contents input tools tool_choice role parts content type name id function functionCall functionResponse functionDeclarations response tool_calls tool_call_id user assistant model tool tool_use tool_result ' +
-    'function_call function_call_output call_id thinking text parameters input_schema thread toolConfig functionCallingConfig generationConfig responseFormat response_format generation_config allowed_tools properties required items __proto__ toString';
+    'function_call function_call_output call_id thinking text parameters input_schema thread toolConfig functionCallingConfig generationConfig responseFormat response_format generation_config allowed_tools properties required items __proto__ toString ' +
+    'toolUse toolResult toolSpec toolChoice json reasoningContent prompt tool-call tool-result output format system signature custom';
 
   test.for(createWires())('the reader of $name takes any JSON', (wire) => {
     fc.assert(
       fc.property(
         jsonOf(requestWords),
-        (body) => void expect(wire.read('/models/m:generateContent', body).tools).toBeInstanceOf(Array),
+        (body) => void expect(wire.read({ path: '/models/m:generateContent' }, body).tools).toBeInstanceOf(Array),
       ),
       { numRuns: 1500 },
     );

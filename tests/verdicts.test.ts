@@ -102,7 +102,20 @@ const CASES = {
         .runs(ONE)
         .asks({ results: [{ name: ONE.id, callArgs: ONE.argsText, isMislabelled: true, value: 'notes' }] }),
     ],
+    ['value-lost', toldAs('{"status":"success","data":{}}')],
+    ['value-lost', toldAs('{"tool":"search"}')],
+    [
+      'value-lost',
+      story()
+        .calls(ONE)
+        .starts(ONE)
+        .tells(ONE, '{"ok":true}')
+        .answers()
+        .add({ type: 'tool-end', id: 2, ending: 'returned', value: { informative: true } }),
+    ],
+    ['held', toldAs('{"summary":"At nine.","warnings":{}}')],
     ['error-lost', failureToldAs('Tool failed: undefined')],
+    ['error-lost', failureToldAs('Tool failed: ')],
     [
       'swapped',
       story()

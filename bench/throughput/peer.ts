@@ -16,9 +16,10 @@ let requests = 0;
 
 /** Written once per position in the conversation, in the provider's own form. */
 function write(url: string, text: string): (typeof canned)[number] {
-  const { pathname } = new URL(url);
-  const wire = wireFor(wires, pathname)!;
-  const request = wire.read(pathname, JSON.parse(text));
+  const { host, pathname, search } = new URL(url);
+  const address = { host, path: pathname, query: search };
+  const wire = wireFor(wires, address)!;
+  const request = wire.read(address, JSON.parse(text));
   const name = request.tools[0]?.name ?? '';
   const calls =
     position < CALLS ? [{ id: wire.callId(`${position}`, request), name, argsText: '{"query":"dentist"}' }] : [];
@@ -29,6 +30,7 @@ function write(url: string, text: string): (typeof canned)[number] {
     finish: 'stop',
     variant: 0,
     styles: [],
+    usage: { input: 120, output: 24 },
   } as const;
   wire.remember?.(reply, request, true);
   const body = request.stream

@@ -13,6 +13,7 @@ const CONFIRMING = { patient: true, detailed: true };
 const MAX_TRIALS = { lethal: 12, fresh: 48, any: 5000 };
 const STATE_ADVICE =
   'It rests on what earlier runs left behind. Release that on every path; if it is meant to last, clear it in `reset`.';
+const TIME_ADVICE = 'It happens only at some times, so look first at what reads the clock.';
 
 export interface Confirmation {
   /** Absent if it did not happen again. */
@@ -44,7 +45,7 @@ function describe(
     property,
     signature,
     message: largestAmount > amount ? `${seen.message} The most seen was ${largestAmount}.` : seen.message,
-    fix: scenario.earlier ? STATE_ADVICE : fix,
+    fix: scenario.earlier ? STATE_ADVICE : scenario.startsAt ? `${TIME_ADVICE} ${fix ?? ''}`.trim() : fix,
     frame,
     foundAtRun: firstRun,
     faults: kinds.length,

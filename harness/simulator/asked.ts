@@ -9,7 +9,6 @@ export interface Asked {
   readonly wire: Wire;
   readonly request: ModelRequest;
   readonly record: RequestRecord;
-  readonly query: string;
 }
 
 /** Whether this provider could send such a thing to this request. */

@@ -30,7 +30,7 @@ function givenArgs(args: unknown, tool: ToolSpec, token: string, { conversation:
 
 function validArgs(call: Call, tool: ToolSpec, ordinal: number, asked: Asked): Resolved {
   const { setting } = asked.conversation;
-  const template = setting.memory.templatesFor(tool.schema).text(ordinal, call.edge);
+  const template = tool.template ?? setting.memory.templatesFor(tool.schema).text(ordinal, call.edge);
   let token = setting.nextToken();
   while (template.includes(token)) token = setting.nextToken();
   let argsText: string;
@@ -39,7 +39,10 @@ function validArgs(call: Call, tool: ToolSpec, ordinal: number, asked: Asked): R
     const generated = template.replaceAll(PLACEHOLDER_TOKEN, token);
     const parsed = (): Loose => JSON.parse(generated);
     const own = setting.loopFile.args(tool.name, parsed);
-    argsText = own === undefined ? generated : JSON.stringify(isObject(own) ? { ...parsed(), ...own } : own);
+    argsText =
+      own === undefined
+        ? generated
+        : JSON.stringify(isObject(own) && tool.form !== 'text' ? { ...parsed(), ...own } : own);
   }
   return { tool, argsText, token: argsText.includes(token) ? token : undefined };
 }
@@ -90,7 +93,7 @@ function spoil(
   if (!meets(asked, needs)) return noteUnsendable(asked, fault.kind);
   const { schema } = asked.conversation.setting.memory.templatesFor(tool.schema);
   // A strict schema, or a choice of tools by name, is the provider's promise: the fault can no longer happen at all.
-  if (renames ? asked.request.choice.names : tool.strict) return undefined;
+  if (renames ? asked.request.choice.names || tool.keepsName : tool.strict) return undefined;
   const spoiled = change(objectOf(JSON.parse(argsText)), schema, fault.variant);
   if (!spoiled)
     asked.conversation.noteUndeliverable(`the schema of ${tool.name} leaves nothing for ${fault.kind} to break`);
@@ -128,7 +131,7 @@ export function composeCalls(
       token: valid.token && argsText.includes(valid.token) ? valid.token : undefined,
       fault: again ? SAME_CALL_AGAIN : spoiled && call.spoil,
       cut,
-      edgy: call.edge !== undefined,
+      edgy: call.edge !== undefined && !valid.tool.template,
       forced: request.choice.mode === 'required' && request.choice.names?.length === 1,
       repeats: valid.repeats,
       schema: spoiled?.schema,

@@ -8,6 +8,10 @@ import { composeCalls } from './compose-calls.js';
 
 const NO_FAULT: ReplyPlay = {};
 const REFUSED: Turn = { reply: { kind: 'reply.empty' } };
+/** What a call costs beside its arguments. */
+const CALL_TOKENS = 40;
+
+const tokensIn = (text: string): number => Math.ceil(text.length / 4);
 
 function answerText({ conversation: { setting }, request, record }: Asked, token: string): string {
   const given = setting.loopFile.answer({ side: record.side, tools: [...record.toolNames], body: request.body });
@@ -64,7 +68,7 @@ function sendableFault({ reply }: Turn, callCount: number, asked: Asked): ReplyF
 }
 
 /** Turns one turn of the scenario into a reply that this provider could send to this request, and records it. */
-export function beginReply(scripted: Turn, asked: Asked): ModelReply {
+export function beginReply(scripted: Turn, asked: Asked, replyId: string): ModelReply {
   const { conversation, request, record } = asked;
   // A provider that takes a malformed request with a 200 answers it with nothing.
   const turn = request.refusal ? REFUSED : scripted;
@@ -79,12 +83,14 @@ export function beginReply(scripted: Turn, asked: Asked): ModelReply {
     for (const style of styles)
       if (!UNSTREAMED_STYLES.includes(style)) noteUnsendable(asked, `the "${style}" variation`);
   }
-  const hasTextBeside = styles.includes('text-beside') && request.format === undefined;
+  // A forced call begins the reply, and a structured answer has room for no other text.
+  const takesTextBeside = request.format === undefined && request.choice.mode !== 'required';
+  const hasTextBeside = takesTextBeside && styles.includes('text-beside');
   const token = calls.length === 0 || hasTextBeside ? conversation.setting.nextToken() : '';
   let text: string | undefined;
   if (calls.length === 0) text = textInPlaceOfCalls(play, asked, token);
   else if (hasTextBeside) text = `Let me look that up (${token}).`;
-  else if (styles.includes('blank-beside') && request.format === undefined) text = '';
+  else if (takesTextBeside && styles.includes('blank-beside')) text = '';
   const { finish = 'stop', quirk } = play;
   conversation.record({
     type: 'reply',
@@ -96,12 +102,16 @@ export function beginReply(scripted: Turn, asked: Asked): ModelReply {
     styles,
   });
   return {
-    id: conversation.setting.memory.nextId(),
+    id: replyId,
     text,
     calls: calls.map(({ id, tool, argsText, cut }) => ({ id, name: tool, argsText, cut })),
     finish,
     quirk,
     variant: fault?.variant ?? 0,
     styles,
+    usage: {
+      input: tokensIn(record.body) + (request.heldTokens ?? 0),
+      output: calls.reduce((sum, { argsText }) => sum + CALL_TOKENS + tokensIn(argsText), tokensIn(text ?? '')),
+    },
   };
 }

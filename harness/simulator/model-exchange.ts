@@ -6,8 +6,8 @@ import { faultAt, turnAt, type Turn } from '../scenario/scenario.js';
 import type { RequestEnded, RequestSent } from '../trace/history.js';
 import { spoilsReply } from '../trace/queries.js';
 import type { RequestRecord } from '../trace/trace.js';
-import { wireFor } from '../wires/index.js';
-import type { HttpReply, ModelRequest, Wire } from '../wires/wire.js';
+import { jobAskedAfter, wireFor } from '../wires/index.js';
+import type { HttpReply, ModelReply, ModelRequest, Wire } from '../wires/wire.js';
 import { meets, noteUnsendable, type Asked } from './asked.js';
 import { beginReply } from './compose.js';
 import type { Conversation } from './conversation.js';
@@ -27,7 +27,22 @@ interface TurnInPlay {
   tries: number;
 }
 
-function requestSent({ id, inside, host, body }: RequestReceived, wire: Wire, request: ModelRequest): RequestSent {
+/** A request that was answered at once with a job. */
+interface Job {
+  readonly asked: Asked;
+  readonly turn: Turn;
+  readonly readyAtMs: number;
+  /** What every poll gets once it is over. */
+  ending?: RequestDirective;
+}
+
+const respondWith = (body: string): RequestDirective => ({ do: 'respond', status: 200, contentType: JSON_TYPE, body });
+
+function requestSent(
+  { id, inside, address: { host }, body }: RequestReceived,
+  wire: Wire,
+  request: ModelRequest,
+): RequestSent {
   const { model, stream, tools, choice, historyLength, opening, results, refusal } = request;
   return {
     type: 'request',
@@ -59,6 +74,7 @@ export class ModelSide {
   readonly #turnsBegun = { main: 0, side: 0 };
   /** What is left to do on each open connection. */
   readonly #exchanges = new Map<number, Iterator<RequestDirective>>();
+  readonly #jobs = new Map<string, Job>();
 
   constructor(conversation: Conversation) {
     this.#conversation = conversation;
@@ -67,21 +83,22 @@ export class ModelSide {
   receive(received: RequestReceived): RequestDirective {
     const conversation = this.#conversation;
     const { setting, fold, pace } = conversation;
-    const { id, host, path, query } = received;
+    const { id, address } = received;
     if (received.body.length > MAX_REQUEST_CHARACTERS)
       throw new NoVerdictError(
         'A model request is larger than 100 MB, which no provider accepts. Look for a history that doubles at each step.',
       );
     const body = parseJson(received.body);
-    const wire = isObject(body) && wireFor(setting.memory.wires, path, body);
+    const wire = isObject(body) && wireFor(setting.memory.wires, address, body);
     if (!wire) return { do: 'pass' };
     if (pace.stopsRunaway('requests', fold.requestLabels.requests.length)) return { do: 'never-answer' };
-    const read = wire.read(path, body);
+    const read = wire.read(address, body);
     const isWaived =
-      read.refusal?.firstPartyOnly && (setting.contract.gateway || !/(?:openai|azure)\.com(?::\d+)?$/.test(host));
+      read.refusal?.firstPartyOnly &&
+      (setting.contract.gateway || !/(?:openai|azure)\.com(?::\d+)?$/.test(address.host));
     const request = isWaived ? { ...read, refusal: undefined } : read;
     conversation.record(requestSent(received, wire, request));
-    const asked: Asked = { conversation, wire, request, record: fold.request(id), query };
+    const asked: Asked = { conversation, wire, request, record: fold.request(id) };
     if (!setting.contract.profile) {
       for (const [kind, { needs }] of Object.entries(FAULTS)) if (meets(asked, needs)) setting.sendable.add(kind);
     }
@@ -91,11 +108,11 @@ export class ModelSide {
 
   recordRealReply(received: RequestReceived, calledTools: readonly string[]): void {
     const conversation = this.#conversation;
-    const { id, path } = received;
+    const { id, address } = received;
     const body = objectOf(parseJson(received.body));
-    const wire = wireFor(conversation.setting.memory.wires, path, body) as Wire;
+    const wire = wireFor(conversation.setting.memory.wires, address, body) as Wire;
     const calls = calledTools.map((tool) => ({ id: '', tool, argsText: '' }));
-    conversation.record(requestSent(received, wire, wire.read(path, body)));
+    conversation.record(requestSent(received, wire, wire.read(address, body)));
     conversation.record({ type: 'reply', id, calls, finish: 'stop', styles: [] });
     conversation.record({ type: 'delivery', id, text: '', begun: calls.length, whole: calls.length, finishes: true });
     this.end(id, 'replied');
@@ -141,17 +158,22 @@ export class ModelSide {
   }
 
   /** The answer where there is no reply at all. */
-  #failure({ wire, request: { refusal }, record }: Asked, play: RequestPlay | undefined): RequestDirective | undefined {
+  #failure({ wire, request, record }: Asked, play: RequestPlay | undefined): RequestDirective | undefined {
+    const { refusal } = request;
     if (refusal && refusal.status !== 200) {
-      const { body, headers } = wire.failure('refused', { message: `Invalid request: ${refusal.message}.` });
+      const { body, headers } = wire.failure('refused', { message: `Invalid request: ${refusal.message}.` }, request);
       return this.#fail(record, refusal.status ?? 400, JSON_TYPE, JSON.stringify(body), headers);
     }
     switch (play?.type) {
       case 'error': {
-        const { status, body, headers } = wire.failure(play.error, {
-          message: play.message,
-          retryAfterMs: record.fault?.retryAfterMs,
-        });
+        const { status, body, headers } = wire.failure(
+          play.error,
+          {
+            message: play.message,
+            retryAfterMs: record.fault?.retryAfterMs,
+          },
+          request,
+        );
         return this.#fail(record, status, JSON_TYPE, JSON.stringify(body), headers);
       }
       case 'page':
@@ -176,33 +198,60 @@ export class ModelSide {
     const { id } = record;
     const play = requestPlayOf(record.fault);
     conversation.offerAbort('request', FAILURE_MS / 2);
+    const replyId = conversation.setting.memory.nextId();
+    // A job that fails to start fails as any request does.
+    if (wire.jobs?.startsOne(request) && !request.refusal && (!play || play.type === 'late-reply')) {
+      yield { do: 'wait', ms: FAILURE_MS };
+      this.#jobs.set(replyId, { asked, turn, readyAtMs: conversation.atMs + latencyMs(play, request) });
+      conversation.record({ type: 'queued', id });
+      return yield respondWith(JSON.stringify(wire.jobs.unfinished(replyId, 'queued', request)));
+    }
     yield play?.type === 'stall' ? { do: 'stall' } : { do: 'wait', ms: latencyMs(play, request) };
     conversation.pace.skipTimeNearRunawayLimit('requests', conversation.fold.requestLabels.requests.length);
     const failure = this.#failure(asked, play);
     if (failure) return yield failure;
 
-    const reply = beginReply(turn, asked);
-    wire.remember?.(reply, request, !spoilsReply(record));
+    const reply = this.#beginReply(asked, turn, replyId);
     const cut = play?.type === 'cut-reply' ? play : undefined;
     if (request.stream) return yield* streamReply(asked, reply, cut, (ending, sent) => this.end(id, ending, 200, sent));
+    if (!cut) return yield this.#deliverWhole(asked, reply);
     const body = JSON.stringify(wire.whole(reply, request));
-    if (!cut) {
-      const { length } = reply.calls;
-      conversation.record({
-        type: 'delivery',
-        id,
-        text: reply.text ?? '',
-        begun: length,
-        whole: length,
-        finishes: true,
-      });
-      this.end(id, 'replied', 200, body);
-      return yield { do: 'respond', status: 200, contentType: JSON_TYPE, body };
-    }
     const part = body.slice(0, Math.floor(body.length * cut.share));
     this.end(id, 'failed', 200, part);
     yield { do: 'open', contentType: JSON_TYPE };
     yield { do: 'send', bytes: part };
     if (cut.breakOff === 'reset' || cut.breakOff === 'stall') yield { do: cut.breakOff };
+  }
+
+  #beginReply(asked: Asked, turn: Turn, replyId: string): ModelReply {
+    const reply = beginReply(turn, asked, replyId);
+    asked.wire.remember?.(reply, asked.request, !spoilsReply(asked.record));
+    return reply;
+  }
+
+  #deliverWhole({ conversation, wire, request, record: { id } }: Asked, reply: ModelReply): RequestDirective {
+    const body = JSON.stringify(wire.whole(reply, request));
+    const { length } = reply.calls;
+    conversation.record({ type: 'delivery', id, text: reply.text ?? '', begun: length, whole: length, finishes: true });
+    this.end(id, 'replied', 200, body);
+    return respondWith(body);
+  }
+
+  /** A poll is no model request: the request that started the job stays open until one brings its reply. */
+  poll(path: string): RequestDirective {
+    const conversation = this.#conversation;
+    const { replyId = '', cancels } = jobAskedAfter(conversation.setting.memory.wires, path) ?? {};
+    const job = this.#jobs.get(replyId);
+    if (!job) return { do: 'pass' };
+    const { asked, turn, readyAtMs } = job;
+    const unfinished = (status: 'in_progress' | 'cancelled'): RequestDirective =>
+      respondWith(JSON.stringify(asked.wire.jobs?.unfinished(replyId, status, asked.request)));
+    if (job.ending) return job.ending;
+    if (cancels) this.end(asked.record.id, 'abandoned');
+    else if (conversation.atMs < readyAtMs) return unfinished('in_progress');
+    else conversation.pace.skipTimeNearRunawayLimit('requests', conversation.fold.requestLabels.requests.length);
+    return (job.ending = cancels
+      ? unfinished('cancelled')
+      : this.#deliverWhole(asked, this.#beginReply(asked, turn, replyId)));
   }
 }

@@ -1,6 +1,7 @@
 import type { Loose } from '../json.js';
 import type { SiteTrait, ToolPlay } from '../scenario/faults/tool-faults.js';
 import type { Happening, SiteEntered } from '../trace/history.js';
+import type { Address } from '../wires/wire.js';
 
 // All that passes between a host, which runs the loop and decides nothing, and the simulator, which decides everything
 // and runs nothing. Both directions are plain data, so a host may be in another process.
@@ -13,9 +14,7 @@ export interface RequestReceived {
   readonly type: 'request';
   readonly id: number;
   readonly inside?: number;
-  readonly host: string;
-  readonly path: string;
-  readonly query: string;
+  readonly address: Address & { readonly host: string };
   readonly body: string;
 }
 
@@ -26,6 +25,8 @@ export type HostEvent =
   | RequestReceived
   /** Under `observe`, the real provider has answered a request. */
   | { readonly type: 'real-reply'; readonly request: RequestReceived; readonly calledTools: readonly string[] }
+  /** A request that may ask after a job that an earlier one started. */
+  | { readonly type: 'poll'; readonly path: string }
   /** The request is ready for its next directive: a wait is over, or the client reads on. */
   | { readonly type: 'ready'; readonly id: number }
   /** The request ended on the client's side: it gave up, or Node's own limit on a stall passed. */
@@ -103,7 +104,7 @@ export interface Directives<A extends Answer | undefined = Answer | undefined> {
   readonly also: readonly RunDirective[];
 }
 
-export type AnswerTo<Event extends HostEvent> = Event['type'] extends 'request' | 'ready'
+export type AnswerTo<Event extends HostEvent> = Event['type'] extends 'request' | 'poll' | 'ready'
   ? RequestDirective
   : Event['type'] extends 'site'
     ? SiteDirective

@@ -79,6 +79,8 @@ export class Simulator implements Setting {
         return model.receive(event);
       case 'real-reply':
         return model.recordRealReply(event.request, event.calledTools);
+      case 'poll':
+        return model.poll(event.path);
       case 'ready':
         return model.proceed(event.id);
       case 'left':

@@ -1,6 +1,7 @@
 import type { BreakOff, RequestPlay } from '../scenario/faults/request-faults.js';
 import type { Delivery } from '../trace/history.js';
-import type { ModelReply, StreamEvent } from '../wires/wire.js';
+import { SERVER_SENT } from '../wires/framing.js';
+import type { Framing, ModelReply, StreamEvent } from '../wires/wire.js';
 import type { Asked } from './asked.js';
 import type { RequestDirective } from './protocol.js';
 
@@ -31,10 +32,12 @@ function deliveryOf(id: number, events: readonly StreamEvent[]): Delivery {
   return { type: 'delivery', id, text, begun, whole, finishes };
 }
 
+const bytesOf = (text: string, { isBinary }: Framing): Buffer => Buffer.from(text, isBinary ? 'latin1' : 'utf8');
+
 /** Cuts each event in mid-line, and inside its first multi-byte character. */
-function splitAnywhere(events: readonly StreamEvent[]): Chunk[] {
+function splitAnywhere(events: readonly StreamEvent[], framing: Framing): Chunk[] {
   return events.flatMap((event) => {
-    const bytes = Buffer.from(event.wire);
+    const bytes = bytesOf(event.wire, framing);
     const wide = bytes.findIndex((byte) => byte > 0x7f);
     const cuts = [0, wide < 0 ? bytes.length >> 1 : wide + 1, bytes.length - 1, bytes.length];
     return cuts.slice(1).map((end, index) => ({
@@ -53,8 +56,8 @@ function lastBytes(
 ): string {
   if (breakOff === 'error-event') return wire.errorEvent(record.fault?.variant ?? 0, reply, request);
   if (!next || (breakOff !== 'half-event' && breakOff !== 'garbled-event')) return '';
-  const half = next.wire.slice(0, (next.wire.indexOf('data:') + next.wire.length + 6) >> 1).toWellFormed();
-  return breakOff === 'garbled-event' ? `${half}\n\n` : half;
+  const framing = wire.framing?.(request) ?? SERVER_SENT;
+  return breakOff === 'garbled-event' ? framing.garbled(next.wire) : framing.half(next.wire);
 }
 
 /** Each step is taken as the client reads, so the history has only what reached it. */
@@ -64,16 +67,20 @@ export function* streamReply(
   cut: Cut | undefined,
   end: EndRequest,
 ): Generator<RequestDirective> {
-  const { conversation, wire, request, record, query } = asked;
-  const written = wire.events(reply, request);
-  const { contentType = 'text/event-stream', events: all = written } = wire.reframe?.(written, query) ?? {};
+  const { conversation, wire, request, record } = asked;
+  const all = wire.events(reply, request);
+  const framing = wire.framing?.(request) ?? SERVER_SENT;
+  const encoded = (text: string): Chunk['bytes'] => (framing.isBinary ? new Uint8Array(bytesOf(text, framing)) : text);
   const events = cut ? all.slice(0, Math.round(cut.share * all.findIndex((event) => event.finishes))) : all;
   const midStreamMs = Math.max(1, (events.length >> 1) * PACE_MS - PACE_MS / 2);
   const paced = conversation.offerAbort('stream', midStreamMs) || reply.styles.includes('paced');
   let chunks: Chunk[];
-  if (paced || events.length === 0) chunks = events.map((event) => ({ bytes: event.wire, events: [event] }));
-  else chunks = reply.styles.includes('split') ? splitAnywhere(events) : [{ bytes: joined(events), events }];
-  yield { do: 'open', contentType };
+  if (paced || events.length === 0) chunks = events.map((event) => ({ bytes: encoded(event.wire), events: [event] }));
+  else
+    chunks = reply.styles.includes('split')
+      ? splitAnywhere(events, framing)
+      : [{ bytes: encoded(joined(events)), events }];
+  yield { do: 'open', contentType: framing.contentType };
 
   let sent = '';
   for (const [index, chunk] of chunks.entries()) {
@@ -88,6 +95,6 @@ export function* streamReply(
   const last = lastBytes(cut.breakOff, all[events.length], asked, reply);
   if (cut.breakOff === 'reset' || (paced && last && chunks.length > 0)) yield PAUSE;
   end('failed', sent + last);
-  if (last) yield { do: 'send', bytes: last };
+  if (last) yield { do: 'send', bytes: encoded(last) };
   if (cut.breakOff === 'reset') yield { do: 'reset' };
 }

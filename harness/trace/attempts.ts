@@ -3,16 +3,19 @@ import { replaceTokens } from '../scenario/token.js';
 import type { Profile } from './contract.js';
 import type { CallRecord, ToolRun } from './trace.js';
 
-/** A value in JSON or a query, with its key where it has one. */
-const FIELD = /(?:"([^"]+)":|([\w-]+)=)?("(?:[^"\\]|\\.)*"(?!:)|[\w.+%-]+(?![\w.+%-]*["=]))/g;
+/** A string or a bare word, in JSON or a query, with the sign that makes it a key. */
+const PIECE = /("(?:[^"\\]|\\.)*"|[\w.+%-]+)([:=]?)/g;
 
-/** The values in a run's arguments, each under its key or else its position. */
+/** The values in a run's arguments, each under its nearest key or else its position. */
 export function fieldsOfArgs(args: string): [key: string, value: string][] {
-  let position = 0;
-  return [...args.matchAll(FIELD)].map(([, inJson, inQuery, value = '']) => [
-    inJson ?? inQuery ?? `#${position++}`,
-    value,
-  ]);
+  const fields: [string, string][] = [];
+  let key: string | undefined;
+  for (const [, text = '', sign] of args.matchAll(PIECE)) {
+    const isKey = sign === '=' || (sign === ':' && text.startsWith('"'));
+    if (!isKey) fields.push([key ?? `#${fields.length}`, text]);
+    key = isKey ? text.replaceAll('"', '') : undefined;
+  }
+  return fields;
 }
 
 /** The arguments without what the probe saw change from one attempt to the next, such as a request id. */

@@ -67,6 +67,8 @@ export interface OutcomeProfile {
   readonly usual: Readonly<Record<string, Scalar>>;
   /** Those of them that say that the run succeeded. */
   readonly successFields: readonly string[];
+  /** The fields that only unanswered runs had, and by which a caller would know those. */
+  readonly failureFields: readonly string[];
   /** Nothing in it tells success from failure. */
   readonly unreadable: boolean;
   /** Of an emitter's events: those after which the loop went on, and those with which a run ended. */
@@ -167,6 +169,7 @@ export const EMPTY_PROFILE: Profile = {
     paths: [],
     usual: {},
     successFields: [],
+    failureFields: [],
     unreadable: false,
     passingEvents: [],
     lastEvents: [],

@@ -51,6 +51,9 @@ export class Fold {
       case 'request-fault':
         this.request(what.id).fault = what.fault;
         return;
+      case 'queued':
+        this.request(what.id).queued = true;
+        return;
       case 'reply':
         return this.#beginReply(what);
       case 'delivery':

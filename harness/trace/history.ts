@@ -136,6 +136,8 @@ export type Happening =
   | { readonly type: 'start'; readonly followUp?: boolean; readonly drawnSeed?: boolean; readonly drawnTime?: boolean }
   | RequestSent
   | { readonly type: 'request-fault'; readonly id: number; readonly fault: RequestFault }
+  /** The provider took the request as a job, which the loop must poll. */
+  | { readonly type: 'queued'; readonly id: number }
   | ReplyBegun
   | Delivery
   | RequestEnded

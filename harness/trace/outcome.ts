@@ -3,6 +3,9 @@ import type { Contract, OutcomeProfile } from './contract.js';
 import { finalReply, quotes } from './queries.js';
 import type { Certainty, Ending, Moment, Outcome, Returned, Status, Trace } from './trace.js';
 
+const ADMITS_FAILURE =
+  /sorry|apolog|unable|\bno\b|not\b|n['’]t|fail|wrong|error|too (?:many|long)|limit|again|g[ai]ve up|ran out|stopped|max/i;
+
 type SoFar = Pick<Trace, 'requests' | 'runs' | 'abort'>;
 
 /** How what `run` returned compares with what it returned to the probe when the model answered. */
@@ -13,16 +16,19 @@ interface Comparison {
   readonly success?: boolean;
 }
 
-function compare({ fields = {} }: Returned, profile: OutcomeProfile | undefined): Comparison {
+function compare({ fields = {}, form, text = '' }: Returned, profile: OutcomeProfile | undefined): Comparison {
   if (!profile) return { differs: false };
-  const { usual, paths, successFields } = profile;
+  const { usual, paths, successFields, failureFields } = profile;
   const differs = Object.entries(fields).some(([path, value]) =>
     paths.includes(path)
       ? typeof value !== 'number' && Object.hasOwn(usual, path) && usual[path] !== value
       : Boolean(value),
   );
   const matching = successFields.filter((path) => fields[path] === usual[path]).length;
-  if (successFields.length === 0) return { differs };
+  // Where only failures have a flag, a result without one claims success, unless its own words say otherwise.
+  const isUnflagged =
+    form === 'record' && failureFields.length > 0 && !differs && text.trim() !== '' && !ADMITS_FAILURE.test(text);
+  if (successFields.length === 0) return { differs, success: isUnflagged || undefined };
   return { differs: differs || matching < successFields.length, success: matching > 0 };
 }
 

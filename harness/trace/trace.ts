@@ -83,6 +83,8 @@ export interface RequestRecord {
   readonly body: string;
   readonly refusal?: Refusal;
   fault?: RequestFault;
+  /** The provider took it as a job. It is pending until a poll brings the reply. */
+  queued?: boolean;
   /** `abandoned` by the client, through its signal or by cancelling the body. */
   ending: 'pending' | 'replied' | 'failed' | 'abandoned';
   status?: number;
@@ -187,6 +189,10 @@ export interface Escape {
   readonly message: string;
   readonly run?: ToolRun;
 }
+
+/** The remedy of a blocked request to a model that loopcheck has no wire for. */
+export const UNSUPPORTED_PROTOCOL =
+  'the `model` function that `run` receives in its place, as its protocol is unsupported';
 
 export interface BlockedEffect {
   readonly kind: 'network' | 'dns' | 'listen' | 'process' | 'write' | 'native';

@@ -1,13 +1,24 @@
 import { arrayOf, isObject, objectOf, objectsIn, stringOf, type Loose } from '../json.js';
 import type { Recent } from '../recent.js';
-import { contentText, duplicate, malformed, Pairing, THOUGHT, unknownReference } from './common.js';
+import { claudeVersion, isThinkingChanged, THINKING_CHANGED } from './claude-models.js';
+import {
+  contentText,
+  duplicate,
+  endsWithModel,
+  forgedSignature,
+  isContent,
+  malformed,
+  Pairing,
+  unknownReference,
+} from './common.js';
+import { isForged } from './signatures.js';
 
-export const SIGNATURE_PREFIX = 'c2lnbmVk';
 export const PAUSED_TOOL_PREFIX = 'srvtoolu_';
 
 interface Thread {
   readonly open: Pairing['open'];
   readonly tools: unknown;
+  readonly tokens: number;
 }
 
 /** The replies that the provider holds, by their ids. */
@@ -17,22 +28,18 @@ export function heldThread(body: Loose, threads: Threads): Thread | undefined {
   return threads.get(stringOf(body.thread?.previous_message_id));
 }
 
-function acceptsPrefill(model: string): boolean {
-  const [, major, minor = '0'] = /claude-[a-z]+-(\d+)(?:[-.](\d)(?!\d))?/.exec(model) ?? [];
-  return major === undefined || Number(major) + Number(minor) / 10 < 4.6;
+/** The server tool that a reply was paused in, where this message ends with it. */
+export function pausedTool(message: Loose | undefined): Loose | undefined {
+  const last = message?.role === 'assistant' ? objectsIn(message.content).at(-1) : undefined;
+  return last?.type === 'server_tool_use' ? last : undefined;
 }
 
 function checkBlock(block: Loose, pairing: Pairing, seen: Set<string>): void {
   if (block.type === 'text' && stringOf(block.text).trim() === '') pairing.refuse(malformed('a text block is empty'));
   if (block.type === 'thinking') {
     const signature = stringOf(block.signature);
-    const ours = signature.startsWith(SIGNATURE_PREFIX);
-    if (signature === '' || (ours && block.thinking !== THOUGHT) || seen.has(signature)) {
-      pairing.refuse({
-        rule: 'thinking-changed',
-        message: 'a thinking block was changed, repeated or stripped of its signature',
-      });
-    }
+    if (isThinkingChanged(block.thinking, signature) || seen.has(signature)) pairing.refuse(THINKING_CHANGED);
+    else if (isForged(signature)) pairing.refuse(forgedSignature());
     seen.add(signature);
   }
   if (block.type === 'tool_use') {
@@ -47,8 +54,7 @@ function checkBlock(block: Loose, pairing: Pairing, seen: Set<string>): void {
 
 function readResult({ tool_use_id, content, is_error }: Loose, pairing: Pairing): void {
   const text = contentText(content ?? '');
-  const isParts = Array.isArray(content) && content.every((part) => typeof part?.type === 'string');
-  if (typeof (content ?? '') !== 'string' && !isParts)
+  if (!isContent(content ?? ''))
     pairing.refuse(malformed('the content of a tool_result is neither a string nor a list of blocks'));
   if (is_error === true && text === '') pairing.refuse(malformed('a tool_result with is_error has no text'));
   pairing.result(tool_use_id, text);
@@ -62,14 +68,23 @@ export function readAnthropicHistory(body: Loose, threads: Threads): Pairing {
   if (messages.length === 0) pairing.refuse(malformed('messages is empty'));
   const seen = new Set<string>();
   let previousRole: unknown;
-  for (const { role, content } of messages) {
+  if (messages[0]?.role === 'system' && !held)
+    pairing.refuse(malformed('the first message has the role system, which belongs in the system field'));
+  for (const [index, { role, content }] of messages.entries()) {
     if (role === 'system') continue;
+    if (role === 'user' && pausedTool(messages[index - 1]))
+      pairing.refuse({
+        rule: 'pause-not-resumed',
+        message: 'a user message follows a server tool that was paused and has no result',
+      });
     if (role !== 'user' && role !== 'assistant')
       pairing.refuse(malformed('a message has a role other than user, assistant or system'));
     if (typeof content !== 'string' && !Array.isArray(content)) pairing.refuse(malformed('a message has no content'));
     const blocks =
       typeof content === 'string' && content !== '' ? [{ type: 'text', text: content }] : objectsIn(content);
     if (role === 'user' && blocks.length === 0) pairing.refuse(malformed('a user message is empty'));
+    if (role === 'assistant' && blocks.length === 0 && index < messages.length - 1)
+      pairing.refuse(malformed('an assistant message before the last is empty'));
     // Consecutive messages of one role are merged.
     if (role === 'assistant' && previousRole !== role) pairing.close();
     for (const block of blocks) {
@@ -82,11 +97,7 @@ export function readAnthropicHistory(body: Loose, threads: Threads): Pairing {
   pairing.close();
   const last = messages.at(-1);
   const resumesPause = objectsIn(last?.content).some((block) => block.type === 'server_tool_use');
-  if (last?.role === 'assistant' && !resumesPause && !acceptsPrefill(stringOf(body.model))) {
-    pairing.refuse({
-      rule: 'ends-with-model',
-      message: 'the history ends with an assistant message, and this model takes no prefill',
-    });
-  }
+  if (last?.role === 'assistant' && !resumesPause && claudeVersion(stringOf(body.model)) >= 4.6)
+    pairing.refuse(endsWithModel('the history ends with an assistant message, and this model takes no prefill'));
   return pairing;
 }

@@ -2,13 +2,9 @@ import { OVERLOADED, type ProviderError } from '../scenario/faults/request-fault
 import type { Feature } from '../scenario/faults/spec.js';
 import { arrayOf, objectOf, objectsIn, stringOf, type Loose } from '../json.js';
 import { Recent } from '../recent.js';
-import {
-  heldThread,
-  PAUSED_TOOL_PREFIX,
-  readAnthropicHistory,
-  SIGNATURE_PREFIX,
-  type Threads,
-} from './anthropic-history.js';
+import { heldThread, PAUSED_TOOL_PREFIX, pausedTool, readAnthropicHistory, type Threads } from './anthropic-history.js';
+import { anthropicTools, serverTool } from './anthropic-tools.js';
+import { thinkingIn } from './claude-models.js';
 import {
   argsObject,
   argumentEvents,
@@ -17,8 +13,9 @@ import {
   openCalls,
   retryAfterHeader,
   textEvents,
-  THOUGHT,
+  totalTokens,
 } from './common.js';
+import { wordedBy } from './overflow.js';
 import type { FailureDetail, HttpReply, ModelReply, ModelRequest, StreamEvent, ToolChoice, Wire } from './wire.js';
 
 const FAILURES: Readonly<Record<ProviderError, [status: number, type: string]>> = {
@@ -36,34 +33,52 @@ const STOP_REASONS: Readonly<Record<string, string>> = {
   pause: 'pause_turn',
 };
 const VERTEX_PATH = /\/models\/([^/]+):(?:rawPredict|streamRawPredict)$/;
-const USAGE = { input_tokens: 120, output_tokens: 24 };
-
-const declaredTools = (body: Loose): Loose[] => objectsIn(body.tools);
-const serverTool = (body: Loose): Loose | undefined =>
-  declaredTools(body).find((tool) => /^(?:web_search|web_fetch|code_execution)_/.test(stringOf(tool.type)));
+const caller = { type: 'direct' };
 
 function choiceOf({ type, name }: Loose): ToolChoice {
   if (type === 'tool') return { mode: 'required', names: [stringOf(name)] };
   return { mode: type === 'any' ? 'required' : type === 'none' ? 'none' : 'auto' };
 }
 
-function contentOf(reply: ModelReply, { body }: ModelRequest): Loose[] {
+function contentOf(reply: ModelReply, request: ModelRequest): Loose[] {
+  const { body } = request;
   const content: Loose[] = [];
-  if (reply.styles.includes('thinking') && body.thinking && body.thinking.type !== 'disabled') {
-    content.push({ type: 'thinking', thinking: THOUGHT, signature: SIGNATURE_PREFIX + reply.id });
+  const resumed = pausedTool(arrayOf(body.messages).at(-1) as Loose | undefined);
+  if (resumed) {
+    const type = `${resumed.name}_tool_result`;
+    const result = { type: `${type}_error`, error_code: 'unavailable' };
+    content.push({
+      type,
+      tool_use_id: resumed.id,
+      content: result,
+      caller: resumed.name === 'code_execution' ? undefined : caller,
+    });
   }
-  if (reply.text) content.push({ type: 'text', text: reply.text });
-  if (reply.finish === 'pause') {
+  const thinking = thinkingIn(reply, request, body.thinking);
+  if (thinking) content.push({ type: 'thinking', thinking: thinking.text, signature: thinking.signature });
+  if (reply.text) content.push({ type: 'text', text: reply.text, citations: null });
+  if (reply.finish === 'pause')
     content.push({
       type: 'server_tool_use',
       id: PAUSED_TOOL_PREFIX + reply.id,
       name: serverTool(body)?.name,
       input: {},
+      caller,
     });
-  }
   for (const call of reply.calls)
-    content.push({ type: 'tool_use', id: call.id, name: call.name, input: argsObject(call) });
+    content.push({ type: 'tool_use', id: call.id, name: call.name, input: argsObject(call), caller });
   return content;
+}
+
+function countsOf({ usage }: ModelReply): Loose {
+  return {
+    input_tokens: usage.input,
+    cache_creation_input_tokens: 0,
+    cache_read_input_tokens: 0,
+    output_tokens: usage.output,
+    output_tokens_details: null,
+    server_tool_use: null,
+  };
 }
 
 function messageOf(reply: ModelReply, request: ModelRequest): Loose {
@@ -74,8 +89,16 @@ function messageOf(reply: ModelReply, request: ModelRequest): Loose {
     model: request.model,
     content: contentOf(reply, request),
     stop_reason: STOP_REASONS[reply.finish] ?? (reply.calls.length > 0 ? 'tool_use' : 'end_turn'),
+    stop_details: reply.finish === 'refusal' ? { type: 'refusal', category: null, explanation: null } : null,
     stop_sequence: null,
-    usage: USAGE,
+    container: null,
+    diagnostics: null,
+    usage: Object.assign(countsOf(reply), {
+      cache_creation: null,
+      inference_geo: null,
+      service_tier: 'standard',
+      speed: null,
+    }),
   };
 }
 
@@ -85,34 +108,33 @@ function failure(kind: ProviderError, { message, retryAfterMs }: FailureDetail):
   return {
     status,
     headers: retryAfterHeader(retryAfterMs),
-    body: { type: 'error', error: { type, message, details }, request_id: 'req_0' },
+    body: {
+      type: 'error',
+      error: { type, message: wordedBy('anthropic', kind, message), details },
+      request_id: 'req_0',
+    },
   };
 }
 
-const event = (type: string, fields?: Loose): string => named(type, { type, ...fields });
-
-export function anthropicWire(): Wire {
+/** `write` frames one event. Bedrock serves this API too, in its own frames. */
+export function anthropicWire(write = (payload: Loose): string => named(payload.type, payload)): Wire {
   const threads: Threads = new Recent(HELD_REPLIES);
+  const event = (type: string, fields?: Loose): string => write({ type, ...fields });
   return {
     name: 'Anthropic Messages',
     // Many APIs end in /messages; only this one requires max_tokens.
-    matches: (path, body) => (path.endsWith('/messages') || VERTEX_PATH.test(path)) && (!body || 'max_tokens' in body),
+    matches: ({ path }, body) =>
+      (path.endsWith('/messages') || VERTEX_PATH.test(path)) && (!body || 'max_tokens' in body),
 
-    read(path, sent) {
+    read(address, sent) {
       // A thread keeps its tools, so a request that continues one need not repeat them.
       const body = sent.thread && !sent.tools ? { ...sent, tools: heldThread(sent, threads)?.tools } : sent;
       const { results, refusal } = readAnthropicHistory(body, threads);
       const choice = objectOf(body.tool_choice);
       return {
-        model: stringOf(body.model ?? VERTEX_PATH.exec(path)?.[1]),
+        model: stringOf(body.model ?? VERTEX_PATH.exec(address.path)?.[1]),
         stream: body.stream === true,
-        tools: declaredTools(body)
-          .filter((tool) => tool.input_schema)
-          .map(({ name, input_schema, strict }) => ({
-            name: stringOf(name),
-            schema: input_schema,
-            strict: strict === true,
-          })),
+        tools: anthropicTools(body.tools),
         choice: choiceOf(choice),
         parallel: choice.disable_parallel_tool_use !== true,
         format: (body.output_config?.format ?? body.output_format)?.schema,
@@ -120,14 +142,16 @@ export function anthropicWire(): Wire {
         historyLength: arrayOf(body.messages).length,
         opening: [body.system, arrayOf(body.messages)[0]],
         refusal,
+        heldTokens: heldThread(sent, threads)?.tokens,
+        address,
         body,
       };
     },
 
     sends({ body, stream }) {
-      const features: Feature[] = ['refusal', 'cut-arguments'];
+      const features: Feature[] = ['refusal', 'cut-arguments', 'overflow'];
       if (serverTool(body)) features.push('pause');
-      if (stream && declaredTools(body).some((tool) => tool.eager_input_streaming)) features.push('broken-json');
+      if (stream && objectsIn(body.tools).some((tool) => tool.eager_input_streaming)) features.push('broken-json');
       return features;
     },
 
@@ -135,9 +159,11 @@ export function anthropicWire(): Wire {
     whole: messageOf,
 
     events(reply, request) {
-      const { content, stop_reason, ...message } = messageOf(reply, request);
+      const { content, stop_reason, stop_details, ...message } = messageOf(reply, request);
       const events: StreamEvent[] = [
-        { wire: event('message_start', { message: { ...message, content: [], stop_reason: null } }) },
+        {
+          wire: event('message_start', { message: { ...message, content: [], stop_reason: null, stop_details: null } }),
+        },
       ];
       let callCount = 0;
       for (const [index, block] of (content as Loose[]).entries()) {
@@ -167,7 +193,10 @@ export function anthropicWire(): Wire {
         events.push({ wire: event('content_block_stop', { index }) });
       }
       events.push({
-        wire: event('message_delta', { delta: { stop_reason, stop_sequence: null }, usage: USAGE }),
+        wire: event('message_delta', {
+          delta: { stop_reason, stop_details, stop_sequence: null, container: null },
+          usage: countsOf(reply),
+        }),
         finishes: true,
       });
       return [...events, { wire: event('message_stop') }];
@@ -177,7 +206,8 @@ export function anthropicWire(): Wire {
     errorEvent: () => named('error', failure('overloaded', { message: OVERLOADED }).body),
 
     remember(reply, { body }) {
-      if (body.thread) threads.set(`msg_${reply.id}`, { open: openCalls(reply), tools: declaredTools(body) });
+      if (body.thread)
+        threads.set(`msg_${reply.id}`, { open: openCalls(reply), tools: body.tools, tokens: totalTokens(reply) });
     },
   };
 }

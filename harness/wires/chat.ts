@@ -1,22 +1,23 @@
 import { OVERLOADED } from '../scenario/faults/request-faults.js';
 import type { Feature } from '../scenario/faults/spec.js';
-import { arrayOf, objectOf, objectsIn, stringOf, type Loose } from '../json.js';
+import { objectsIn, type Loose } from '../json.js';
+import { chatRequest, readChatHistory } from './chat-history.js';
 import {
   argumentEvents,
-  contentText,
   CREATED,
   data,
   DONE,
+  freeText,
   KEEP_ALIVE,
   malformed,
-  Pairing,
   textEvents,
+  totalTokens,
+  type Pairing,
 } from './common.js';
-import { OPENAI_FEATURES, openAiChoice, openAiFailure, openAiFormat } from './openai-shared.js';
-import type { ModelReply, ModelRequest, ReplyCall, StreamEvent, ToolSpec, Wire } from './wire.js';
+import { OPENAI_FEATURES, openAiFailure } from './openai-shared.js';
+import type { ModelReply, ModelRequest, ReplyCall, StreamEvent, Wire } from './wire.js';
 
 const MAX_ID_LENGTH = 40;
-const USAGE = { prompt_tokens: 120, completion_tokens: 24, total_tokens: 144 };
 const FEATURES: readonly Feature[] = [...OPENAI_FEATURES, 'gateway'];
 const FILTER_CHUNK = data({
   id: '',
@@ -27,27 +28,15 @@ const FILTER_CHUNK = data({
 });
 
 function readHistory(messages: unknown): Pairing {
-  const pairing = new Pairing();
-  if (arrayOf(messages).length === 0) pairing.refuse(malformed('messages is empty'));
-  for (const entry of arrayOf(messages)) {
-    const { role, content, tool_calls, tool_call_id, refusal, function_call, audio } = objectOf(entry);
-    if (role === 'tool') pairing.result(tool_call_id, contentText(content));
-    else pairing.close();
-    if (typeof role !== 'string') pairing.refuse(malformed('a message has no role'));
+  const pairing = readChatHistory(messages);
+  for (const { tool_calls } of objectsIn(messages)) {
     if (Array.isArray(tool_calls) && tool_calls.length === 0) pairing.refuse(malformed('tool_calls is an empty array'));
-    if (content === null || content === undefined) {
-      if (!(tool_calls || refusal || function_call || audio))
-        pairing.refuse(malformed(`a message of role ${stringOf(role)} has no content`));
-    } else if (typeof content !== 'string' && !Array.isArray(content)) {
-      pairing.refuse(
-        malformed(`the content of a message of role ${stringOf(role)} is neither a string nor a list of parts`),
-      );
-    }
     for (const call of objectsIn(tool_calls)) {
-      pairing.call(call.id, call.function?.name, call.function?.arguments);
+      if (call.function && typeof call.function.arguments !== 'string')
+        pairing.refuse({ ...malformed('the arguments of a call are not a string'), firstPartyOnly: true });
+      if (!call.type) pairing.refuse({ ...malformed('a call has no type'), firstPartyOnly: true });
     }
   }
-  pairing.close();
   if (pairing.results.some(({ id }) => id.length > MAX_ID_LENGTH))
     pairing.refuse({
       rule: 'long-id',
@@ -64,12 +53,39 @@ function finishReason(reply: ModelReply, { choice }: ModelRequest): string {
   return reply.calls.length > 0 && !forcedByName && reply.quirk !== 'stop-on-calls' ? 'tool_calls' : 'stop';
 }
 
-function envelope(object: string, reply: ModelReply, request: ModelRequest): Loose {
+export function chatUsage(reply: ModelReply): Loose {
+  return { prompt_tokens: reply.usage.input, completion_tokens: reply.usage.output, total_tokens: totalTokens(reply) };
+}
+
+function usageOf(reply: ModelReply): Loose {
+  const usage = chatUsage(reply);
+  usage.prompt_tokens_details = { cached_tokens: 0 };
+  usage.completion_tokens_details = { reasoning_tokens: 0 };
+  return usage;
+}
+
+function callOf(call: ReplyCall, { tools }: ModelRequest): Loose {
+  const { id, name, argsText } = call;
+  return tools.some((tool) => tool.form && tool.name === name)
+    ? { id, type: 'custom', custom: { name, input: freeText(call) } }
+    : { id, type: 'function', function: { name, arguments: argsText } };
+}
+
+export function envelope(object: string, reply: ModelReply, request: ModelRequest): Loose {
   return { id: `chatcmpl-${reply.id}`, object, created: CREATED, model: request.model };
 }
 
-function callEvents(reply: ModelReply, position: number, write: (call: Loose) => string): StreamEvent[] {
-  const { id, name, argsText } = reply.calls[position] as ReplyCall;
+function callEvents(
+  reply: ModelReply,
+  position: number,
+  request: ModelRequest,
+  write: (call: Loose) => string,
+): StreamEvent[] {
+  const call = reply.calls[position] as ReplyCall;
+  const { id, name, argsText } = call;
+  const written = callOf(call, request);
+  if (written.custom)
+    return [{ wire: write({ index: position, ...written }), begun: position + 1, whole: position + 1 }];
   const { quirk } = reply;
   const numbered = quirk === 'index-always-zero' ? 0 : quirk === 'index-from-one' ? position + 1 : position;
   const index = quirk === 'no-index' ? undefined : numbered;
@@ -86,32 +102,8 @@ function callEvents(reply: ModelReply, position: number, write: (call: Loose) =>
 export function chatWire(): Wire {
   return {
     name: 'OpenAI Chat Completions',
-    matches: (path) => path.endsWith('/chat/completions'),
-
-    read(path, body) {
-      const { results, refusal } = readHistory(body.messages);
-      const messages = arrayOf(body.messages);
-      const tools: ToolSpec[] = [];
-      for (const { function: declared } of objectsIn(body.tools)) {
-        if (declared)
-          tools.push({ name: stringOf(declared.name), schema: declared.parameters, strict: declared.strict === true });
-      }
-      return {
-        // Azure names the deployment in the path, and ignores the body's model.
-        model: /\/deployments\/([^/]+)/.exec(path)?.[1] ?? stringOf(body.model),
-        stream: body.stream === true,
-        tools,
-        choice: openAiChoice(body.tool_choice),
-        parallel: body.parallel_tool_calls !== false,
-        format: openAiFormat(body.response_format),
-        results,
-        historyLength: messages.length,
-        opening: messages.slice(0, messages.findIndex((message) => objectOf(message).role === 'user') + 1),
-        refusal,
-        body,
-      };
-    },
-
+    matches: ({ path }) => path.endsWith('/chat/completions'),
+    read: (address, body) => chatRequest(address, body, readHistory(body.messages)),
     sends: () => FEATURES,
     callId: (serial) => `call_${serial}`,
 
@@ -122,16 +114,10 @@ export function chatWire(): Wire {
         content: refused ? null : (reply.text ?? null),
         refusal: refused ? reply.text : null,
       };
-      if (reply.calls.length > 0) {
-        message.tool_calls = reply.calls.map(({ id, name, argsText }) => ({
-          id,
-          type: 'function',
-          function: { name, arguments: argsText },
-        }));
-      }
+      if (reply.calls.length > 0) message.tool_calls = reply.calls.map((call) => callOf(call, request));
       const body = envelope('chat.completion', reply, request);
       body.choices = [{ index: 0, message, logprobs: null, finish_reason: finishReason(reply, request) }];
-      body.usage = USAGE;
+      body.usage = usageOf(reply);
       return body;
     },
 
@@ -146,16 +132,16 @@ export function chatWire(): Wire {
       if (reply.styles.includes('keep-alive')) events.push(KEEP_ALIVE);
       if (reply.text !== undefined) events.push(...textEvents(reply, (piece) => chunk({ [field]: piece })));
       for (const position of reply.calls.keys())
-        events.push(...callEvents(reply, position, (call) => chunk({ tool_calls: [call] })));
+        events.push(...callEvents(reply, position, request, (call) => chunk({ tool_calls: [call] })));
       if (reply.quirk === 'filter-chunk') events.push({ wire: FILTER_CHUNK });
       if (reply.quirk === 'event-without-data') events.push({ wire: 'event: ping\n\n' });
       events.push({ wire: chunk({}, finishReason(reply, request)), finishes: true });
       if (request.body.stream_options?.include_usage)
-        events.push({ wire: data({ ...head, choices: [], usage: USAGE }) });
+        events.push({ wire: data({ ...head, choices: [], usage: usageOf(reply) }) });
       return [...events, DONE];
     },
 
-    failure: openAiFailure,
-    errorEvent: () => data(openAiFailure('overloaded', { message: OVERLOADED }).body),
+    failure: (kind, detail) => openAiFailure('chat', kind, detail),
+    errorEvent: () => data(openAiFailure('chat', 'overloaded', { message: OVERLOADED }).body),
   };
 }

@@ -48,6 +48,28 @@ export function argsObject({ argsText }: ReplyCall): Loose {
   return objectOf(parseJson(argsText));
 }
 
+/** The input of a free-text tool, whose arguments are one JSON string or a first part of it. */
+export function freeText({ argsText }: ReplyCall): string {
+  const parsed = parseJson(argsText);
+  return typeof parsed === 'string' ? parsed : argsText.replace(/^"/, '');
+}
+
+/** Whether a content field is a string, or a list of parts that each say what they are. */
+export function isContent(content: unknown): boolean {
+  return (
+    typeof content === 'string' || (Array.isArray(content) && content.every((part) => typeof part?.type === 'string'))
+  );
+}
+
+/** The system text and the first user message of a history whose messages have roles. */
+export function openingOf(messages: readonly unknown[]): unknown[] {
+  return messages.slice(0, messages.findIndex((message) => objectOf(message).role === 'user') + 1);
+}
+
+export function totalTokens({ usage }: Pick<ModelReply, 'usage'>): number {
+  return usage.input + usage.output;
+}
+
 /** The text of a content field that is a string or a list of parts. */
 export function contentText(content: unknown): unknown {
   const parts = objectsIn(content);
@@ -76,6 +98,14 @@ export function malformed(message: string): Refusal {
   return { rule: 'malformed-message', message };
 }
 
+export function endsWithModel(message: string): Refusal {
+  return { rule: 'ends-with-model', message };
+}
+
+export function forgedSignature(): Refusal {
+  return { rule: 'forged-signature', message: 'a signature is not one that the provider issued' };
+}
+
 export function unknownReference(id: unknown, status?: number): Refusal {
   return { rule: 'unknown-reference', message: `"${stringOf(id)}" refers to nothing that the provider holds`, status };
 }
@@ -92,7 +122,8 @@ export class Pairing {
   }
 
   refuse(refusal: Refusal): void {
-    this.refusal ??= refusal;
+    // One that a gateway may waive must not hide one that it would not.
+    if (!this.refusal || (this.refusal.firstPartyOnly && !refusal.firstPartyOnly)) this.refusal = refusal;
   }
 
   call(id: unknown, name: unknown, args: unknown): void {

@@ -1,7 +1,8 @@
 import { arrayOf, isObject, objectOf, repeated, stringOf, type Loose } from '../json.js';
 import type { ResultEntry } from '../trace/history.js';
 import type { Refusal } from '../trace/trace.js';
-import { malformed, orphan, unanswered } from './common.js';
+import { endsWithModel, forgedSignature, malformed, orphan, unanswered } from './common.js';
+import { isForged } from './signatures.js';
 
 interface GeminiTurn {
   readonly fromModel: boolean;
@@ -40,16 +41,30 @@ export function field(object: Loose | undefined, camelCase: keyof typeof SNAKE_C
   return object?.[camelCase] ?? object?.[SNAKE_CASES[camelCase]];
 }
 
+/** Google names these for histories that were not written by its models. */
+const DUMMY_SIGNATURES = ['skip_thought_signature_validator', 'context_engineering_is_the_way_to_go'].flatMap(
+  (text) => [text, btoa(text)],
+);
+
+function checkPart(part: Loose, refusals: Refusal[]): void {
+  if (Object.keys(part).length === 0) refusals.push(malformed('a part has no data'));
+  const signature = stringOf(field(part, 'thoughtSignature'));
+  if (signature && isForged(signature) && !DUMMY_SIGNATURES.includes(signature)) refusals.push(forgedSignature());
+}
+
 function readTurns(contents: unknown[], mergesChunks: boolean, refusals: Refusal[]): GeminiTurn[] {
   const turns: GeminiTurn[] = [];
   for (const content of contents) {
     const { role, parts: given } = objectOf(content);
     const parts = repeated(given);
     if (parts.length === 0) refusals.push(malformed('a turn in contents has no parts'));
+    if (role === 'assistant' || role === 'system')
+      refusals.push(malformed(`a turn has the role ${role}, which is neither user nor model`));
     const fromModel = role === 'model';
     if (!(mergesChunks && fromModel && turns.at(-1)?.fromModel)) turns.push({ fromModel, calls: [], responses: [] });
     const turn = turns.at(-1) as GeminiTurn;
     for (const part of parts) {
+      checkPart(part, refusals);
       const call = part.functionCall ?? part.function_call;
       const response = part.functionResponse ?? part.function_response;
       if (response) turn.responses.push(objectOf(response));
@@ -115,7 +130,7 @@ export function readGeminiHistory(
   }
   if (waiting[0]) refusals.push(unanswered(waiting[0].id, waiting[0].name));
   if (version >= 3.6 && turns.at(-1)?.fromModel && !field(body, 'continuationToken')) {
-    refusals.push({ rule: 'ends-with-model', message: 'the history ends with a model turn' });
+    refusals.push(endsWithModel('the history ends with a model turn'));
   }
   return { results, refusal: refusals[0] };
 }

@@ -1,8 +1,11 @@
 import { OVERLOADED, type ProviderError } from '../scenario/faults/request-faults.js';
 import type { Feature, Finish } from '../scenario/faults/spec.js';
 import { arrayOf, repeated, stringOf, type Loose } from '../json.js';
-import { argsObject, data, textEvents, THOUGHT } from './common.js';
+import { argsObject, textEvents, THOUGHT, totalTokens } from './common.js';
+import { JSON_ARRAY, SERVER_SENT_CRLF } from './framing.js';
 import { field, geminiVersion, readGeminiHistory } from './gemini-history.js';
+import { wordedBy } from './overflow.js';
+import { signatureFor } from './signatures.js';
 import type {
   FailureDetail,
   HttpReply,
@@ -14,8 +17,7 @@ import type {
   Wire,
 } from './wire.js';
 
-const FEATURES: readonly Feature[] = ['blocked', 'malformed-call', 'continuation'];
-const USAGE = { promptTokenCount: 120, candidatesTokenCount: 24, totalTokenCount: 144 };
+const FEATURES: readonly Feature[] = ['blocked', 'malformed-call', 'continuation', 'overflow'];
 const FINISH_REASONS: Readonly<Partial<Record<Finish, string>>> = {
   'max-tokens': 'MAX_TOKENS',
   blocked: 'SAFETY',
@@ -73,12 +75,17 @@ function callParts(reply: ModelReply, request: ModelRequest): Loose[] {
       name: call.name,
       args: call.argsText === '' ? undefined : argsObject(call),
     },
-    thoughtSignature: index === 0 && isModern(request) ? btoa(`signed${reply.id}`) : undefined,
+    thoughtSignature: index === 0 && isModern(request) ? signatureFor(reply.id) : undefined,
   }));
 }
 
 function chunk(reply: ModelReply, request: ModelRequest, parts: Loose[], last: boolean): Loose {
-  const body: Loose = { usageMetadata: USAGE, modelVersion: request.model, responseId: reply.id };
+  const usageMetadata = {
+    promptTokenCount: reply.usage.input,
+    candidatesTokenCount: reply.usage.output,
+    totalTokenCount: totalTokens(reply),
+  };
+  const body: Loose = { usageMetadata, modelVersion: request.model, responseId: reply.id };
   if (reply.finish === 'blocked' && !reply.text) {
     body.promptFeedback = { blockReason: 'PROHIBITED_CONTENT' };
     return body;
@@ -110,22 +117,51 @@ function failure(kind: ProviderError, { message, retryAfterMs }: FailureDetail):
   if (retryAfterMs !== undefined) detail('RetryInfo', { retryDelay: `${Math.ceil(retryAfterMs / 1000)}s` });
   return {
     status: code,
-    body: { error: { code, message, status, details: details.length > 0 ? details : undefined } },
+    body: {
+      error: {
+        code,
+        message: wordedBy('gemini', kind, message),
+        status,
+        details: details.length > 0 ? details : undefined,
+      },
+    },
   };
+}
+
+const data = (payload: unknown): string => `data: ${JSON.stringify(payload)}\r\n\r\n`;
+/** Where the client does not ask for events, the stream is one JSON array. */
+const wantsEvents = ({ address }: ModelRequest): boolean => /[?&]alt=sse\b/.test(address.query ?? '');
+
+/** `frame` writes one chunk. */
+function eventsOf(reply: ModelReply, request: ModelRequest, frame: (payload: Loose) => string): StreamEvent[] {
+  if (!reply.text && reply.calls.length === 0)
+    return [{ wire: frame(chunk(reply, request, [], true)), finishes: true }];
+  const write = (parts: Loose[], last = false): string => frame(chunk(reply, request, parts, last));
+  const events: StreamEvent[] = thoughtParts(reply, request).map((part) => ({ wire: write([part]) }));
+  if (reply.text) events.push(...textEvents(reply, (text) => write([{ text }])));
+  const calls = callParts(reply, request);
+  const delivered = { begun: calls.length, whole: calls.length };
+  if (calls.length > 0 && !reply.styles.includes('empty-deltas'))
+    return [...events, { wire: write(calls, true), ...delivered, finishes: true }];
+  if (calls.length > 0) events.push({ wire: write(calls), ...delivered });
+  return [...events, { wire: write([{ text: '' }], true), finishes: true }];
 }
 
 export function geminiWire(): Wire {
   let hasStreamed = false;
   return {
     name: 'Gemini generateContent',
-    matches: (path) => path.endsWith(':generateContent') || path.endsWith(':streamGenerateContent'),
+    matches: ({ path }) => path.endsWith(':generateContent') || path.endsWith(':streamGenerateContent'),
 
-    read(path, body) {
+    read(address, body) {
+      const { path } = address;
       const model = path.slice(path.lastIndexOf('/') + 1, path.lastIndexOf(':'));
       const stream = path.endsWith(':streamGenerateContent');
       hasStreamed ||= stream;
       const { results, refusal } = readGeminiHistory(body, geminiVersion(model), hasStreamed);
-      const strict = field(field(body, 'toolConfig'), 'functionCallingConfig')?.mode === 'VALIDATED';
+      const strict = /^(?:ANY|VALIDATED)$/i.test(
+        stringOf(field(field(body, 'toolConfig'), 'functionCallingConfig')?.mode),
+      );
       const tools: ToolSpec[] = [];
       for (const tool of repeated(body.tools)) {
         for (const declared of repeated(field(tool, 'functionDeclarations')))
@@ -133,6 +169,7 @@ export function geminiWire(): Wire {
             name: stringOf(declared.name),
             schema: declared.parameters ?? field(declared, 'parametersJsonSchema'),
             strict,
+            keepsName: strict,
           });
       }
       const contents = arrayOf(body.contents);
@@ -148,6 +185,7 @@ export function geminiWire(): Wire {
         historyLength: contents.length,
         opening,
         refusal,
+        address,
         body,
       };
     },
@@ -166,29 +204,14 @@ export function geminiWire(): Wire {
     },
 
     events(reply, request) {
-      if (!reply.text && reply.calls.length === 0)
-        return [{ wire: data(chunk(reply, request, [], true)), finishes: true }];
-      const write = (parts: Loose[], last = false): string => data(chunk(reply, request, parts, last));
-      const events: StreamEvent[] = thoughtParts(reply, request).map((part) => ({ wire: write([part]) }));
-      if (reply.text) events.push(...textEvents(reply, (text) => write([{ text }])));
-      const calls = callParts(reply, request);
-      const delivered = { begun: calls.length, whole: calls.length };
-      if (calls.length > 0 && !reply.styles.includes('empty-deltas'))
-        return [...events, { wire: write(calls, true), ...delivered, finishes: true }];
-      if (calls.length > 0) events.push({ wire: write(calls), ...delivered });
-      return [...events, { wire: write([{ text: '' }], true), finishes: true }];
-    },
-
-    // Where the client does not ask for events, the stream is one JSON array.
-    reframe(events, query) {
-      if (/[?&]alt=sse\b/.test(query)) return undefined;
-      const inArray = events.map((event, index) => ({
+      if (wantsEvents(request)) return eventsOf(reply, request, data);
+      return eventsOf(reply, request, (payload) => JSON.stringify(payload)).map((event, index, { length }) => ({
         ...event,
-        wire: `${index ? ',' : '['}${event.wire.slice('data: '.length)}${index === events.length - 1 ? ']' : ''}`,
+        wire: `${index === 0 ? '[' : ',\r\n'}${event.wire}${index === length - 1 ? ']' : ''}`,
       }));
-      return { contentType: 'application/json', events: inArray };
     },
 
+    framing: (request) => (wantsEvents(request) ? SERVER_SENT_CRLF : JSON_ARRAY),
     failure,
 
     errorEvent(variant) {

@@ -7,6 +7,7 @@ import {
   argumentEvents,
   contentText,
   DONE,
+  forgedSignature,
   HELD_REPLIES,
   malformed,
   named,
@@ -14,12 +15,14 @@ import {
   Pairing,
   retryAfterHeader,
   textEvents,
+  totalTokens,
   unknownReference,
 } from './common.js';
+import { wordedBy } from './overflow.js';
+import { isForged, signatureFor } from './signatures.js';
 import type { ModelReply, ModelRequest, StreamEvent, ToolChoice, Wire } from './wire.js';
 
-const FEATURES: readonly Feature[] = ['continuation'];
-const USAGE = { total_input_tokens: 120, total_output_tokens: 24, total_tokens: 144 };
+const FEATURES: readonly Feature[] = ['continuation', 'overflow'];
 const STATUSES: Readonly<Record<string, string>> = {
   'max-tokens': 'incomplete',
   continuation: 'requires_continuation',
@@ -34,12 +37,18 @@ const FAILURES: Readonly<Record<ProviderError, [status: number, code: string]>> 
   refused: [400, 'invalid_request'],
 };
 
-function readHistory(body: Loose, steps: Loose[], held: Recent<Pairing['open']>): Pairing {
-  const previous = held.get(stringOf(body.previous_interaction_id));
-  const pairing = new Pairing(previous);
+interface HeldInteraction {
+  readonly open: Pairing['open'];
+  readonly tokens: number;
+}
+
+function readHistory(body: Loose, steps: Loose[], previous: HeldInteraction | undefined): Pairing {
+  const pairing = new Pairing(previous?.open);
   if (body.previous_interaction_id && !previous) pairing.refuse(unknownReference(body.previous_interaction_id, 404));
   for (const step of steps) {
     if (step.type === 'function_call') pairing.call(step.id, step.name, step.arguments);
+    if (step.type === 'thought' && step.signature && isForged(stringOf(step.signature)))
+      pairing.refuse(forgedSignature());
     if (step.type === 'user_input') pairing.close();
     if (step.type !== 'function_result') continue;
     if (step.result === undefined) pairing.refuse(malformed('a function_result has no result'));
@@ -59,7 +68,7 @@ function choiceOf(choice: unknown): ToolChoice {
 
 function interactionOf(reply: ModelReply, { model }: ModelRequest): Loose {
   const steps: Loose[] = [];
-  if (reply.styles.includes('thinking')) steps.push({ type: 'thought', signature: btoa(`signed${reply.id}`) });
+  if (reply.styles.includes('thinking')) steps.push({ type: 'thought', signature: signatureFor(reply.id) });
   if (reply.text !== undefined) steps.push({ type: 'model_output', content: [{ type: 'text', text: reply.text }] });
   for (const call of reply.calls)
     steps.push({ type: 'function_call', id: call.id, name: call.name, arguments: argsObject(call) });
@@ -70,22 +79,28 @@ function interactionOf(reply: ModelReply, { model }: ModelRequest): Loose {
     status: STATUSES[reply.finish] ?? (reply.calls.length > 0 ? 'requires_action' : 'completed'),
     continuation_token: reply.finish === 'continuation' ? btoa(`more${reply.id}`) : undefined,
     steps,
-    usage: USAGE,
+    usage: {
+      total_input_tokens: reply.usage.input,
+      total_output_tokens: reply.usage.output,
+      total_tokens: totalTokens(reply),
+    },
   };
 }
 
 const event = (event_type: string, fields: Loose): string => named(event_type, { event_type, ...fields });
 
 export function interactionsWire(): Wire {
-  const held = new Recent<Pairing['open']>(HELD_REPLIES);
+  const held = new Recent<HeldInteraction>(HELD_REPLIES);
   return {
     name: 'Gemini Interactions',
-    matches: (path, body) => path.endsWith('/interactions') && (!body || 'model' in body || 'agent' in body),
+    matches: ({ path }, body) => path.endsWith('/interactions') && (!body || 'model' in body || 'agent' in body),
 
-    read(_path, body) {
+    read(address, body) {
       const steps = repeated(body.input);
-      const { results, refusal } = readHistory(body, steps, held);
+      const previous = held.get(stringOf(body.previous_interaction_id));
+      const { results, refusal } = readHistory(body, steps, previous);
       const choice = body.generation_config?.tool_choice;
+      const strict = ['any', 'validated'].includes(choice?.allowed_tools?.mode ?? choice);
       const format = repeated(body.response_format).find(
         ({ schema, mime_type }) => schema || mime_type === 'application/json',
       );
@@ -97,7 +112,8 @@ export function interactionsWire(): Wire {
           .map(({ name, parameters }) => ({
             name: stringOf(name),
             schema: parameters,
-            strict: choice === 'validated',
+            strict,
+            keepsName: strict,
           })),
         choice: choiceOf(choice),
         parallel: true,
@@ -106,6 +122,8 @@ export function interactionsWire(): Wire {
         historyLength: steps.length || 1,
         opening: [body.system_instruction, steps[0] ?? body.input],
         refusal,
+        heldTokens: previous?.tokens,
+        address,
         body,
       };
     },
@@ -144,13 +162,17 @@ export function interactionsWire(): Wire {
 
     failure(kind, { message, retryAfterMs }) {
       const [status, code] = FAILURES[kind];
-      return { status, headers: retryAfterHeader(retryAfterMs), body: { error: { code, message } } };
+      return {
+        status,
+        headers: retryAfterHeader(retryAfterMs),
+        body: { error: { code, message: wordedBy('gemini', kind, message) } },
+      };
     },
 
     errorEvent: () => event('error', { error: { code: 'service_unavailable', message: OVERLOADED } }),
 
     remember(reply, { body }) {
-      if (body.store !== false) held.set(`v1_${reply.id}`, openCalls(reply));
+      if (body.store !== false) held.set(`v1_${reply.id}`, { open: openCalls(reply), tokens: totalTokens(reply) });
     },
   };
 }

@@ -2,7 +2,8 @@ import type { ProviderError } from '../scenario/faults/request-faults.js';
 import type { Feature } from '../scenario/faults/spec.js';
 import { objectOf, objectsIn, stringOf, type Loose } from '../json.js';
 import { retryAfterHeader } from './common.js';
-import type { FailureDetail, HttpReply, ToolChoice } from './wire.js';
+import { wordedBy } from './overflow.js';
+import type { FailureDetail, HttpReply, ToolChoice, ToolSpec } from './wire.js';
 
 const FAILURES: Readonly<Record<ProviderError, [status: number, type: string, code: string | null]>> = {
   'rate-limit': [429, 'requests', 'rate_limit_exceeded'],
@@ -14,12 +15,30 @@ const FAILURES: Readonly<Record<ProviderError, [status: number, type: string, co
   refused: [400, 'invalid_request_error', null],
 };
 
-export function openAiFailure(kind: ProviderError, { message, retryAfterMs }: FailureDetail): HttpReply {
+export function openAiFailure(
+  api: 'chat' | 'responses',
+  kind: ProviderError,
+  { message, retryAfterMs }: FailureDetail,
+): HttpReply {
   const [status, type, code] = FAILURES[kind];
-  return { status, headers: retryAfterHeader(retryAfterMs), body: { error: { message, type, param: null, code } } };
+  const param = kind !== 'context-overflow' ? null : api === 'chat' ? 'messages' : 'input';
+  return {
+    status,
+    headers: retryAfterHeader(retryAfterMs),
+    body: { error: { message: wordedBy(api, kind, message), type, param, code } },
+  };
 }
 
-const nameIn = (tool: Loose): string => stringOf(tool.function?.name ?? tool.name);
+const nameIn = (tool: Loose): string =>
+  stringOf((tool.function ?? tool.custom ?? tool).name) ||
+  (tool.type === 'shell' || tool.type === 'apply_patch' ? tool.type : '');
+
+/** A tool whose input is free text. A regular expression is followed; any other grammar needs the loop file's `args`. */
+export function customTool({ name, format }: Loose): ToolSpec {
+  const { syntax, definition } = objectOf(format?.grammar ?? format);
+  const pattern = syntax === 'regex' ? `^(?:${stringOf(definition).replace(/^\^|\$$/g, '')})$` : undefined;
+  return { name: stringOf(name), schema: { type: 'string', pattern }, strict: true, keepsName: true, form: 'text' };
+}
 
 /** Chat nests what Responses keeps flat; the meaning is the same. */
 export function openAiChoice(choice: unknown): ToolChoice {
@@ -43,4 +62,5 @@ export const OPENAI_FEATURES: readonly Feature[] = [
   'broken-json',
   'non-object-arguments',
   'cut-arguments',
+  'overflow',
 ];

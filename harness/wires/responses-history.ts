@@ -1,13 +1,27 @@
 import { objectsIn, stringOf, type Loose } from '../json.js';
 import { Recent } from '../recent.js';
-import { contentText, duplicate, HELD_REPLIES, malformed, openCalls, Pairing, unknownReference } from './common.js';
+import {
+  contentText,
+  duplicate,
+  HELD_REPLIES,
+  isContent,
+  malformed,
+  openCalls,
+  Pairing,
+  totalTokens,
+  unknownReference,
+} from './common.js';
 import type { ModelReply } from './wire.js';
+
+/** The items that the loop must answer, and their answers. */
+const CALL_ITEM = /^(function|custom_tool|shell|apply_patch)_call(_output)?$/;
 
 interface HeldResponse {
   readonly id: string;
   readonly previousId?: string;
   readonly open: Pairing['open'];
   readonly stored: boolean;
+  readonly tokens: number;
 }
 
 interface HeldItem {
@@ -33,6 +47,7 @@ export function holdResponse(store: Store, reply: ModelReply, output: Loose[], b
     previousId: previousIdOf(body, store),
     open: openCalls(reply),
     stored: body.store !== false,
+    tokens: totalTokens(reply),
   };
   store.responses.set(response.id, response);
   const reasoningId = output.find((item) => item.type === 'reasoning')?.id;
@@ -46,8 +61,45 @@ function isAncestor(response: HeldResponse, previous: HeldResponse | undefined, 
   return false;
 }
 
+export function previousResponse(body: Loose, store: Store): HeldResponse | undefined {
+  return store.responses.get(previousIdOf(body, store) ?? '');
+}
+
+/** What Chat Completions or the SDK's own helpers put in an item, and this API does not take. */
+function checkFields({ role, tool_calls, parsed_arguments, content }: Loose, pairing: Pairing): void {
+  if (role === 'tool' || tool_calls !== undefined || objectsIn(content).some(({ type }) => type === 'text'))
+    pairing.refuse({ rule: 'foreign-item', message: 'an item is written as for Chat Completions' });
+  if (parsed_arguments !== undefined)
+    pairing.refuse({
+      rule: 'foreign-item',
+      message: "a call still has the SDK's parsed_arguments",
+      firstPartyOnly: true,
+    });
+}
+
+function readCall(
+  { type, call_id, name, input, action, operation, arguments: args }: Loose,
+  id: string,
+  pairing: Pairing,
+): void {
+  if (type === 'function_call' && id && !id.startsWith('fc'))
+    pairing.refuse(malformed(`the id of a function_call item is "${id}", which does not begin with "fc"`));
+  if (type === 'function_call' && typeof args !== 'string')
+    pairing.refuse(malformed('the arguments of a call are not a string'));
+  pairing.call(call_id, name ?? type.replace('_call', ''), args ?? input ?? action ?? operation);
+}
+
+function readOutput({ type, call_id, output }: Loose, pairing: Pairing): void {
+  const fits =
+    type === 'shell_call_output'
+      ? Array.isArray(output)
+      : isContent(type === 'apply_patch_call_output' ? (output ?? '') : output);
+  if (!fits) pairing.refuse(malformed(`a ${type} has no output ${type === 'shell_call_output' ? 'list' : 'string'}`));
+  pairing.result(call_id, type === 'apply_patch_call_output' ? (output ?? 'no output') : contentText(output));
+}
+
 export function readResponsesHistory(body: Loose, store: Store): Pairing {
-  const previous = store.responses.get(previousIdOf(body, store) ?? '');
+  const previous = previousResponse(body, store);
   const pairing = new Pairing(previous?.open);
   if (body.previous_response_id && !previous?.stored) pairing.refuse(unknownReference(body.previous_response_id));
   const seen = new Set<string>();
@@ -73,21 +125,14 @@ export function readResponsesHistory(body: Loose, store: Store): Pairing {
         });
       }
     }
+    checkFields(given, pairing);
     const item = isReference ? (held?.item ?? {}) : given;
     if (item.async || asyncTools.has(item.name)) continue;
-    if (item.type === 'function_call') {
-      if (id && !id.startsWith('fc'))
-        pairing.refuse(malformed(`the id of a function_call item is "${id}", which does not begin with "fc"`));
-      pairing.call(item.call_id, item.name, item.arguments);
-    } else if (
-      item.type === 'function_call_output' &&
-      item.call_id !== undefined &&
-      (asyncTools.size === 0 || pairing.open.has(item.call_id))
-    ) {
-      if (typeof item.output !== 'string' && !Array.isArray(item.output))
-        pairing.refuse(malformed('a function_call_output has no output string'));
-      pairing.result(item.call_id, contentText(item.output));
-    }
+    const [, isCallItem, isOutput] = CALL_ITEM.exec(stringOf(item.type)) ?? [];
+    if (!isCallItem) continue;
+    if (!isOutput) readCall(item, id, pairing);
+    else if (item.call_id !== undefined && (asyncTools.size === 0 || pairing.open.has(item.call_id)))
+      readOutput(item, pairing);
   }
   for (const [id, { name }] of pairing.open) if (asyncTools.has(name)) pairing.open.delete(id);
   pairing.close();

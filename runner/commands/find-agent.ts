@@ -6,7 +6,7 @@ import { projectFiles } from './loop-files.js';
 const MAX_SOURCE_BYTES = 500_000;
 const NOT_SOURCE = /\.(?:test|spec|loop|config|d)\.\w+$|(?:^|\/)(?:dist|build|out|coverage|tests?|__tests__)\//;
 const SDK_IMPORT =
-  /["'](@google\/genai|@google\/adk|openai|@openai\/agents|@anthropic-ai\/sdk|ai|langchain|@langchain\/\w+|@mastra\/core)(?:\/[^"']*)?["']/;
+  /["'](@google\/genai|@google\/adk|openai|@openai\/agents|@anthropic-ai\/sdk|ai|langchain|@langchain\/\w+|@mastra\/core|@aws-sdk\/client-bedrock-runtime|@anthropic-ai\/bedrock-sdk|@strands-agents\/sdk|@mistralai\/mistralai|cohere-ai|ollama)(?:\/[^"']*)?["']/;
 const MODEL_CALL =
   /\b(?:generateContent\w*|sendMessage\w*|(?:completions|responses|messages|interactions)\s*\.(?:create|stream|parse)|runTools|toolRunner|generateText|streamText|runAsync|runEphemeral)\b|\.(?:invoke|generate|stream)\(|\brun\(\s*\w*agent/gi;
 const DISPATCHER = /^(?:(?:execute|exec|run|call|handle|invoke|dispatch)_?(?:tool|function)(?:_?call)?|dispatch)$/i;

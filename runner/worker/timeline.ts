@@ -40,6 +40,7 @@ function describeRequest({
   streamed,
   reply,
   refusal,
+  queued,
   fault,
   ending,
   status,
@@ -54,7 +55,7 @@ function describeRequest({
   if (refusal) return `${label}: refused, as ${refusal.message}`;
   if (reply && (streamed || ending === 'replied'))
     return `${label}: ${describeReply(reply)}${fault && !spoilsReply({ fault }) ? ` after ${took}` : ''}`;
-  if (ending === 'pending') return `${label}: no reply`;
+  if (ending === 'pending') return `${label}: ${queued ? 'queued, and never fetched' : 'no reply'}`;
   if (ending === 'abandoned') return `${label}: given up after ${took}`;
   const wait = fault?.retryAfterMs === undefined ? '' : `, retry after ${duration(fault.retryAfterMs)}`;
   return `${label}: ${reply ? 'half a body' : status ? `HTTP ${status}${wait}` : `connection lost after ${took}`}`;

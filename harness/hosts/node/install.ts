@@ -9,8 +9,11 @@ import { installIdle } from './clock/idle.js';
 import { installClock } from './clock/install-clock.js';
 import type { ReachTarget } from './loader/instrument.js';
 import { installLoader } from './loader/loader.js';
-import { installFetch, route, type Router } from './transports/network.js';
+import type { Router } from './transports/exchange.js';
+import { installFetch } from './transports/fetch.js';
 import { installNodeHttp } from './transports/node-http.js';
+import { installNodeHttp2 } from './transports/node-http2.js';
+import { route } from './transports/router.js';
 import { installRandom, seedIds } from './random.js';
 
 export interface HostOptions {
@@ -53,6 +56,7 @@ export function installHost({
   Object.assign(process.env, { TMPDIR: scratch, TEMP: scratch, TMP: scratch });
   installFetch(observer ?? route);
   installNodeHttp(observer ?? route);
+  installNodeHttp2(observer ?? route);
   listenForThreadBlocks();
   installGuard({ ...allow, scratch, report: reportBlock }, whileBlocking);
   syncBuiltinESMExports();

@@ -2,15 +2,31 @@ import { createParser } from 'eventsource-parser';
 import { isObject, parseJson, stringOf, type Loose } from '../../json.js';
 import { wireFor } from '../../wires/index.js';
 import { currentContext, runIn, setLiveStage } from './context.js';
-import { route, type Router } from './transports/network.js';
+import type { Router } from './transports/exchange.js';
+import { modelAddress } from './transports/model-requests.js';
+import { route } from './transports/router.js';
 import { runLoop } from './outcome/run-loop.js';
 import { never } from './real.js';
 import type { Stage } from './stage.js';
 
 const LONGEST_RUN_MS = 600_000;
 const TOKEN_KEYS = {
-  input: ['prompt_tokens', 'input_tokens', 'promptTokenCount', 'total_input_tokens'],
-  output: ['completion_tokens', 'output_tokens', 'candidatesTokenCount', 'total_output_tokens'],
+  input: [
+    'prompt_tokens',
+    'input_tokens',
+    'promptTokenCount',
+    'total_input_tokens',
+    'inputTokens',
+    'prompt_eval_count',
+  ],
+  output: [
+    'completion_tokens',
+    'output_tokens',
+    'candidatesTokenCount',
+    'total_output_tokens',
+    'outputTokens',
+    'eval_count',
+  ],
 };
 
 /** What a real model did with one prompt. */
@@ -52,7 +68,7 @@ function* objectsWithin(value: unknown): Generator<Loose> {
 
 /** The calls and token counts in any provider's reply, streamed or not. */
 function readReply(text: string): { calls: string[]; input: number; output: number } {
-  const payloads = [parseJson(text)];
+  const payloads: unknown[] = [parseJson(text) ?? text.split('\n').map(parseJson)];
   createParser({ onEvent: ({ data }) => payloads.push(parseJson(data)) }).feed(text);
   const objects = [...objectsWithin(payloads)];
   // A stream may repeat a call, under the same id.
@@ -60,13 +76,18 @@ function readReply(text: string): { calls: string[]; input: number; output: numb
   for (const object of objects) {
     const name = stringOf(
       object.functionCall?.name ??
+        object.toolUse?.name ??
+        (object.type === 'tool-call' ? object.toolName : undefined) ??
         object.function?.name ??
         (['function_call', 'tool_use'].includes(object.type) ? object.name : undefined),
     );
-    if (name) calls.set(object.id || object, name);
+    if (name) calls.set(object.id || object.toolCallId || object, name);
   }
   const most = (keys: string[]): number =>
-    objects.reduce((count, object) => Math.max(count, ...keys.map((key) => Number(object[key]) || 0)), 0);
+    objects.reduce(
+      (count, object) => Math.max(count, ...keys.map((key) => Number(object[key]?.total ?? object[key]) || 0)),
+      0,
+    );
   return { calls: [...calls.values()], input: most(TOKEN_KEYS.input), output: most(TOKEN_KEYS.output) };
 }
 
@@ -80,14 +101,20 @@ export class Observer {
   }
 
   readonly router: Router = async (exchange) => {
-    const { host, pathname, href } = exchange.url;
+    const { pathname, href } = exchange.url;
     const text = exchange.method === 'POST' ? await exchange.text() : '';
     const body = parseJson(text);
     const context = currentContext();
+    const address = context && modelAddress(context, exchange);
     const wire =
-      context && isObject(body) ? wireFor(context.stage.scene.simulator.memory.wires, pathname, body) : undefined;
+      address && isObject(body) ? wireFor(context.stage.scene.simulator.memory.wires, address, body) : undefined;
     if (!this.#run || !context || !(wire || (isObject(body) && isEmbedding(pathname, body)))) return route(exchange);
     const { seen, stop } = this.#run;
+    if (address && wire?.framing?.(wire.read(address, body as Loose)).isBinary && /stream$/.test(pathname)) {
+      seen.problem = `observe cannot read the binary stream of ${wire.name}; use the unstreamed call`;
+      stop();
+      return never();
+    }
     const answer = await this.#forward({ url: href, headers: [...exchange.headers()], body: text });
     if ('capReached' in answer) {
       seen.problem = 'the request cap was reached';
@@ -97,12 +124,12 @@ export class Observer {
     if ('failure' in answer) throw new TypeError('fetch failed', { cause: new Error(answer.failure) });
     const response = new Response(answer.body || null, answer);
     if (!response.ok) seen.problem = `the provider answered ${response.status}`;
-    if (!wire || !response.ok) return response;
+    if (!wire || !address || !response.ok) return response;
     seen.problem = undefined;
     const { calls, input, output } = readReply(answer.body);
     const { stage, inside } = context;
     const id = stage.nextId();
-    const request = { type: 'request', id, inside, host, path: pathname, query: '', body: text } as const;
+    const request = { type: 'request', id, inside, address, body: text } as const;
     // The history must have each call, so that a stand-in takes its tool's place.
     stage.tell({ type: 'real-reply', request, calledTools: calls });
     seen.inputTokens += input;

@@ -69,10 +69,8 @@ export const REQUEST_FAULTS = {
   'model.context-overflow': {
     summary: 'HTTP 400: the prompt is too long.',
     nature: 'permanent',
-    play: error(
-      'context-overflow',
-      "The prompt is too long: the input token count (210000) exceeds the model's maximum context length of 200000 tokens.",
-    ),
+    needs: ['overflow'],
+    play: error('context-overflow', 'The prompt is too long.'),
   },
   'model.reset': {
     summary: 'The connection resets before the headers.',

@@ -16,7 +16,12 @@ export type Finish = 'stop' | 'max-tokens' | 'refusal' | 'blocked' | 'malformed-
 
 /** Something that only some providers send, or only to some requests. */
 export type Feature =
-  Exclude<Finish, 'stop' | 'max-tokens'> | 'cut-arguments' | 'broken-json' | 'non-object-arguments' | 'gateway';
+  | Exclude<Finish, 'stop' | 'max-tokens'>
+  | 'cut-arguments'
+  | 'broken-json'
+  | 'non-object-arguments'
+  | 'overflow'
+  | 'gateway';
 
 /** What a request must be like for a fault to reach it. */
 export type Need = Feature | 'stream' | 'no-stream';

@@ -74,10 +74,18 @@ export async function learnOutcome(
     answered.every((sketch) => fieldsOf(sketch)[path] === value && !sketch.answerPaths.includes(path)),
   );
   const successFields = usual.filter(([path, value]) => meansSuccess(path, value, settled)).map(([path]) => path);
+  const paths = [...new Set(answered.flatMap((sketch) => Object.keys(fieldsOf(sketch))))];
+  const failureFields = settled
+    .filter(({ read }) => read?.form === 'record')
+    .flatMap((sketch) => Object.entries(fieldsOf(sketch)))
+    .flatMap(([path, value]) =>
+      !paths.includes(path) && (value === true || (value && path === 'error')) ? [path] : [],
+    );
   return {
     speaksStatus: isDeclared && first.read?.form === 'record',
     answerField: first?.verbatim ? undefined : first?.answerPaths[0],
-    paths: [...new Set(answered.flatMap((sketch) => Object.keys(fieldsOf(sketch))))],
+    paths,
+    failureFields: [...new Set(failureFields)],
     usual: Object.fromEntries(usual),
     successFields,
     unreadable: first !== undefined && !isDeclared && successFields.length === 0 && isUnreadable(answered, unanswered),

@@ -1,7 +1,7 @@
 import { NoVerdictError } from '../../no-verdict.js';
 import type { Scenario } from '../../scenario/scenario.js';
 import { EMPTY_PROFILE, type Profile, type Repeat, type ToolProfile } from '../../trace/contract.js';
-import { STATUSES } from '../../trace/trace.js';
+import { STATUSES, UNSUPPORTED_PROTOCOL } from '../../trace/trace.js';
 import type { Executor, LocatedBlock } from '../judged.js';
 import { findTools, targetsOf } from './find-tools.js';
 import { learnOutcome } from './outcome-experiment.js';
@@ -41,6 +41,12 @@ function checkDirectAnswer({ judged: { blocked = [] }, sketch }: Look, { usesMod
   const how =
     ending === 'settled' ? `returned ${returned}` : ending === 'threw' ? `threw ${returned}` : 'never settled';
   if (usesModel && requests.length === 0) {
+    const unknown = blocked.find(({ remedy }) => remedy === UNSUPPORTED_PROTOCOL);
+    if (unknown) {
+      throw new NoVerdictError(
+        `The loop asks its model by "${unknown.target}", and that protocol is unsupported. Point its client at an API in the reference's list of providers, or use the \`model\` function that \`run\` receives in the client's place.`,
+      );
+    }
     const blocks = blocked
       .map(({ target, remedy }) => ` loopcheck blocked "${target}"; it would pass with ${remedy}.`)
       .join('');

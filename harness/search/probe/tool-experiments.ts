@@ -50,7 +50,10 @@ export async function repeatOf(
     sketch !== undefined && runsIn(sketch, site).length !== runs.length;
   const isPoll =
     differs(await prober.sketch(healthy, { name: 'repeat-results' })) ||
-    (!prober.skips('tool.no-result') && differs(await prober.sketch(meeting([{ kind: 'tool.no-result' }]))));
+    // A job that never ends shows in no other way. Running twice is no such job.
+    (runs.length > 2 &&
+      !prober.skips('tool.no-result') &&
+      differs(await prober.sketch(meeting([{ kind: 'tool.no-result' }]))));
   const states = runs.map(({ state }) => state);
   const final = states.pop() as string;
   return { site, isPoll, finalStates: states.includes(final) ? [] : [final] };
@@ -64,7 +67,7 @@ function retryIn(sketch: Sketch | undefined, site: string): Map<string, string>[
 }
 
 /**
- * Is this run with other arguments a retry? It is if what changed is a counter, or also changes with the seed and the
+ * Is this run with other arguments a retry? It is if what changed is a counter or a flag, or also changes with the seed and the
  * clock, as a request id does. A reworded query, or the next page, is new work.
  */
 export async function changingArgsOf(prober: Prober, { site, meeting, runs }: SeenTarget): Promise<string[]> {
@@ -77,11 +80,11 @@ export async function changingArgsOf(prober: Prober, { site, meeting, runs }: Se
     );
     if (changed.length === 0) return [];
     const [, otherRetry] = retryIn(await prober.sketch({ ...scenario, seed: OTHER_SEED }), site) ?? [];
-    const withoutDigits = (value = ''): string => value.replace(/\d+/g, '');
+    const withoutCount = (value = ''): string => value.replace(/\d+|^(?:true|false)$/g, '');
     return changed.filter(
       (key) =>
         (otherRetry && otherRetry.get(key) !== retry.get(key)) ||
-        (runs.length === 1 && (!failed.has(key) || withoutDigits(failed.get(key)) === withoutDigits(retry.get(key)))),
+        (runs.length === 1 && (!failed.has(key) || withoutCount(failed.get(key)) === withoutCount(retry.get(key)))),
     );
   }
   return [];

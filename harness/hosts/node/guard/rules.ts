@@ -2,7 +2,7 @@ import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { calledByLoader, shortPath } from '../frames.js';
-import type { BlockedEffect } from '../../../trace/trace.js';
+import { UNSUPPORTED_PROTOCOL, type BlockedEffect } from '../../../trace/trace.js';
 import { wildcard } from '../../../wildcard.js';
 
 /** What the code under test may really do. By default, none of it. */
@@ -27,7 +27,7 @@ export interface GuardRules extends Permissions {
 }
 
 const PROVIDER_HOSTS =
-  /(?:^|\.)(?:openai\.com|anthropic\.com|openai\.azure\.com|(?:cognitiveservices|ai)\.azure\.com|openrouter\.ai|ai-gateway\.vercel\.sh|api\.(?:groq\.com|mistral\.ai|deepseek\.com|x\.ai|together\.(?:xyz|ai)|cohere\.(?:com|ai)|fireworks\.ai|perplexity\.ai))$|(?:generativelanguage|aiplatform)\.googleapis\.com$|^bedrock.*\.amazonaws\.com$/;
+  /(?:^|\.)(?:openai\.com|anthropic\.com|openai\.azure\.com|(?:cognitiveservices|ai)\.azure\.com|openrouter\.ai|ai-gateway\.vercel\.sh|api\.(?:groq\.com|mistral\.ai|deepseek\.com|x\.ai|together\.(?:xyz|ai)|cohere\.(?:com|ai)|fireworks\.ai|perplexity\.ai)|mistral\.ai|ollama\.com)$|(?:generativelanguage|aiplatform)\.googleapis\.com$|^bedrock.*\.amazonaws\.com$/;
 const LOOPBACK = new Set(['localhost', '127.0.0.1', '::1']);
 
 let rules: GuardRules = { scratch: '', report() {} };
@@ -84,6 +84,11 @@ export function blockHost(
   const allow = PROVIDER_HOSTS.test(bareHost(host)) ? undefined : `allow: { network: [${JSON.stringify(host)}] }`;
   const remedy = [alternative, allow].filter(Boolean).join(' or ');
   return block({ kind, target, remedy: remedy || "nothing: a provider's API is never reached" });
+}
+
+/** Letting it out would send a real request, and give no verdict. */
+export function blockUnknownProtocol(target: string): BlockedError {
+  return block({ kind: 'network', target, remedy: UNSUPPORTED_PROTOCOL });
 }
 
 export function allowsChildProcess(): boolean {

@@ -4,7 +4,7 @@ import type { Stage } from '../stage.js';
 import { preview, saysFailed } from '../value-summary.js';
 import type { Drained } from './drain.js';
 import { fieldsOf } from './fields.js';
-import { textIn, textOfStream, typeOf } from './text.js';
+import { hasEmptyTextField, textIn, textOfStream, typeOf } from './text.js';
 
 /** Shorter text could be the model's by chance. */
 const RECOGNISABLE_LENGTH = 12;
@@ -50,7 +50,7 @@ export function declaredAs(declared: Outcome, value: unknown): Returned {
   return new LazyReturned({ form: 'record', declared }, () => preview(value));
 }
 
-function asOutcome(value: unknown): Outcome | undefined {
+export function asOutcome(value: unknown): Outcome | undefined {
   return isObject(value) && STATUSES.includes(value.status) ? { status: value.status, text: value.text } : undefined;
 }
 
@@ -58,7 +58,18 @@ function factsOfValue(value: unknown): Facts {
   if (value === undefined || value === null) return { form: 'nothing' };
   if (typeof value === 'string') return { form: 'text', text: value };
   const { fields, whole } = fieldsOf(value);
-  return { form: whole ? 'record' : 'object', text: textIn(value), saysFailed: saysFailed(value), fields, value };
+  // With nothing but flags beside it, an empty place for the text is no structured answer.
+  const isBlank =
+    whole &&
+    hasEmptyTextField(value) &&
+    Object.values(fields).every((field) => field === null || typeof field === 'boolean');
+  return {
+    form: whole ? 'record' : 'object',
+    text: isBlank ? '' : textIn(value),
+    saysFailed: saysFailed(value),
+    fields,
+    value,
+  };
 }
 
 /** A stream's fields are the types of event in it, and what its last event holds. */

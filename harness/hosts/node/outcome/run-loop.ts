@@ -32,7 +32,7 @@ export async function runLoop(stage: Stage, { prompt, tools, session }: Loose): 
   try {
     const input = Object.defineProperty({ prompt, tools, session, model: neutralModel }, STAGE, { value: stage });
     const value = await loop.run(Object.defineProperty(input, 'signal', LAZY_SIGNAL));
-    if (value instanceof EventEmitter && !isStream(value)) {
+    if ((value instanceof EventEmitter || value instanceof EventTarget) && !isStream(value)) {
       return followEmitter(value, stage, async (items, provisional) =>
         settle(stage, await describeReturned({ value: items, items }, stage), provisional),
       );

@@ -39,6 +39,12 @@ export function textIn(value: unknown, depth = 0): string | undefined {
   return undefined;
 }
 
+export function hasEmptyTextField(value: unknown): boolean {
+  return (
+    isObject(value) && TEXT_KEYS.some((key) => Object.hasOwn(value, key) && (value[key] ?? undefined) === undefined)
+  );
+}
+
 export const typeOf = (item: unknown): string => (isObject(item) ? stringOf(item.type ?? item.event ?? item.kind) : '');
 
 /** An event's text, under one of the usual keys, or else in all its strings. */

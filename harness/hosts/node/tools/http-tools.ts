@@ -22,11 +22,29 @@ async function matching(handlers: readonly HttpHandler[], request: Request): Pro
 
 async function resolve(handlers: readonly HttpHandler[], request: Request): Promise<Response> {
   for (const handler of handlers) {
-    const response = (await handler.run?.({ request, requestId: crypto.randomUUID() }))?.response;
+    let response: Response | undefined;
+    try {
+      response = (await handler.run?.({ request, requestId: crypto.randomUUID() }))?.response;
+    } catch (error) {
+      // As msw answers for a handler that throws.
+      const { name, message, stack } = error instanceof Error ? error : new Error(String(error));
+      return textResponse(JSON.stringify({ name, message, stack }), 500);
+    }
     if (response?.type === 'error') throw resetError('headers');
     if (response) return response;
   }
   return textResponse('{"error":"No handler gave a response."}', 404);
+}
+
+/** A client that aborts does not wait for the handler, which runs on. */
+function untilAborted(work: Promise<Response>, signal: Exchange['signal']): Promise<Response> {
+  if (!signal) return work;
+  return new Promise((settle, reject) => {
+    const onAbort = (): void => reject(signal.reason);
+    if (signal.aborted) onAbort();
+    signal.addEventListener('abort', onAbort, { once: true });
+    work.then(settle, reject).finally(() => signal.removeEventListener('abort', onAbort));
+  });
 }
 
 /** The `tool.` faults, as a server or a network would show them. */
@@ -92,8 +110,10 @@ export async function serveHttpTool(context: Context, exchange: Exchange): Promi
   const attempt = enterSite(context, { site, args: [request.headers, parseJson(body)], texts: [argsText] })?.attempt;
   if (!attempt) return never();
   try {
-    const response = await attempt.run(new HttpMedium(attempt, exchange, () => resolve(handlers, request)));
-    attempt.end(response.ok ? 'returned' : 'failed', response.status);
+    const response = await attempt.run(
+      new HttpMedium(attempt, exchange, () => untilAborted(resolve(handlers, request), exchange.signal)),
+    );
+    attempt.end(response.status < 400 ? 'returned' : 'failed', response.status);
     return response;
   } catch (error) {
     attempt.end('failed', error);

@@ -1,4 +1,4 @@
-import { entry, objectsIn, type Loose } from '../../../json.js';
+import { entry, isObject, objectsIn, type Loose } from '../../../json.js';
 import { FAILURE_LOOKS } from '../../../scenario/faults/tool-failures.js';
 import { currentContext, liveStage, runIn } from '../context.js';
 import { patch } from '../real.js';
@@ -12,6 +12,7 @@ interface Transport {
   send(message: Loose, options?: unknown): Promise<void>;
   close(): Promise<void>;
   onmessage?: (message: Loose, extra?: unknown) => void;
+  onclose?: () => void;
 }
 
 const CONNECTION_CLOSED = { code: -32_000, message: 'Connection closed' };
@@ -21,6 +22,9 @@ const textResult = (text: string, isError?: true): Loose => ({
   result: { content: [{ type: 'text', text }], isError },
 });
 
+/** The clients whose connection only seems closed, each with what it takes to open it again. */
+const seemingClosed = new WeakMap<object, { readonly stage: Stage; reopen(): void; discard(): void }>();
+
 class Tap {
   readonly #transport: Transport;
   readonly #send: Transport['send'];
@@ -29,9 +33,12 @@ class Tap {
   /** Calls that the server never saw, so it must not be told of their cancelling. */
   readonly #withheld = new Set<unknown>();
   #deliver: Transport['onmessage'];
-  #closedIn?: Stage;
+  /** The tools that the server lists without an output schema. */
+  readonly #unstructured = new Set<string>();
+  readonly #client: object;
 
-  constructor(transport: Transport) {
+  constructor(client: object, transport: Transport) {
+    this.#client = client;
     this.#transport = transport;
     this.#send = transport.send.bind(transport);
     transport.send = (message, options) => this.#onSend(message, options);
@@ -41,6 +48,8 @@ class Tap {
   listen(): void {
     this.#deliver = this.#transport.onmessage;
     this.#transport.onmessage = (message, extra) => {
+      for (const { name, outputSchema } of objectsIn(message.result?.tools))
+        if (!outputSchema) this.#unstructured.add(name);
       const take = message.method ? undefined : this.#awaited.get(message.id);
       if (!take) return this.#deliver?.(message, extra);
       this.#awaited.delete(message.id);
@@ -49,7 +58,6 @@ class Tap {
   }
 
   async #onSend(message: Loose, options: unknown): Promise<void> {
-    if (this.#closedIn && this.#closedIn === liveStage()) throw new Error('Not connected');
     if (message.method === 'notifications/cancelled' && this.#withheld.delete(message.params?.requestId)) return;
     if (message.method !== 'tools/call') return this.#send(message, options);
     const context = currentContext();
@@ -72,7 +80,9 @@ class Tap {
               .map(({ text }) => text ?? '')
               .join('\n'),
         );
-        this.#deliver?.({ ...answer, jsonrpc: '2.0', id: message.id });
+        // Revision 2026-07-28 requires `resultType`, and earlier ones pass it by.
+        const result = answer.result && { resultType: 'complete', ...answer.result };
+        this.#deliver?.({ ...(result ? { result } : { error: answer.error }), jsonrpc: '2.0', id: message.id });
       });
   }
 
@@ -80,7 +90,14 @@ class Tap {
     const standIn = entry(attempt.stage.scene.loop.standIn, attempt.site.name);
     if (standIn !== undefined) {
       const value = typeof standIn === 'function' ? await standIn(message.params.arguments) : standIn;
-      return value?.content ? { result: value } : textResult(typeof value === 'string' ? value : JSON.stringify(value));
+      if (Array.isArray(value?.content)) return { result: value };
+      const { result } = textResult(typeof value === 'string' ? value : JSON.stringify(value));
+      return {
+        result:
+          isObject(value) && !this.#unstructured.has(attempt.site.name)
+            ? { ...result, structuredContent: value }
+            : result,
+      };
     }
     this.#withheld.delete(message.id);
     return new Promise((resolve, reject) => {
@@ -109,15 +126,23 @@ class Tap {
     };
   }
 
-  /** A connection that outlives this run only seems closed, until the run ends: later scenarios need it. */
-  async #close(attempt: Attempt): Promise<Loose | undefined> {
-    if (this.#connectedIn !== attempt.stage) {
-      this.#closedIn = attempt.stage;
-      return { error: CONNECTION_CLOSED };
-    }
+  /** A connection that outlives this run is closed only in its client's eyes: later scenarios may need it. */
+  async #close(attempt: Attempt): Promise<undefined> {
+    const [client, transport] = [this.#client, this.#transport];
     attempt.end('failed', CONNECTION_CLOSED.message);
-    await this.#transport.close();
-    return undefined;
+    if (this.#connectedIn === attempt.stage) return void (await transport.close());
+    const connected = Object.entries(client);
+    transport.onclose?.();
+    // The tables of pending requests are rightly new; only what closing has unset is put back.
+    const unset = connected.filter(([key, value]) => value !== undefined && Reflect.get(client, key) === undefined);
+    seemingClosed.set(client, {
+      stage: attempt.stage,
+      reopen: () => Object.assign(client, Object.fromEntries(unset)),
+      discard() {
+        transport.onclose = undefined;
+        transport.close().catch(() => {});
+      },
+    });
   }
 }
 
@@ -128,10 +153,24 @@ export function tapMcpClient(Client: { prototype: object }): void {
     'connect',
     (connect) =>
       async function (transport: Transport, ...rest) {
-        const tap = new Tap(transport);
+        seemingClosed.get(this)?.discard();
+        seemingClosed.delete(this);
+        const tap = new Tap(this, transport);
         const result = await connect.call(this, transport, ...rest);
         tap.listen();
         return result;
       },
   );
+  for (const name of ['request', 'callTool', 'listTools']) {
+    patch(
+      Client.prototype,
+      name,
+      (ask) =>
+        function (...args) {
+          const closed = seemingClosed.get(this);
+          if (closed && closed.stage !== liveStage() && seemingClosed.delete(this)) closed.reopen();
+          return ask.apply(this, args);
+        },
+    );
+  }
 }

@@ -10,47 +10,53 @@ import { patch } from '../real.js';
 // A tool that sets a timer and finishes before it may have a timeout of its own, or may only be expiring a cache.
 // The probe finds out by firing the timer while the tool is still at work.
 
-type Effect = 'settles' | 'aborts';
-
-/** Calls `action` with a method replaced. */
-function whilePatched<T>(owner: object, name: string, onCall: () => void, action: () => T): T {
-  const original = Reflect.get(owner, name);
-  patch(
-    owner,
-    name,
-    (method) =>
-      function (...args) {
-        onCall();
-        return method.apply(this, args);
-      },
-  );
-  try {
-    return action();
-  } finally {
-    Reflect.set(owner, name, original);
-  }
-}
-
-/** Fires a timer, and says whether that settled a promise that something may be waiting for, or aborted a signal. */
-function effectOfFiring(timer: NewTimer): Effect | undefined {
+/** Fires a timer. Says whether that settled a promise that something may be waiting for, and what it aborted. */
+function effectOfFiring(timer: NewTimer): { settles: boolean; aborted: AbortController[] } {
   const madeByCallback = new WeakSet<object>();
-  let effect: Effect | undefined;
+  const effect = { settles: false, aborted: [] as AbortController[] };
   const stop = promiseHooks.createHook({
     init: (promise) => void madeByCallback.add(promise),
-    settled: (promise) => void (effect ??= madeByCallback.has(promise) ? undefined : 'settles'),
+    settled: (promise) => void (effect.settles ||= !madeByCallback.has(promise)),
   });
-  whilePatched(
-    AbortController.prototype,
-    'abort',
-    () => (effect = 'aborts'),
-    () => timer.fire(),
-  );
-  stop();
+  const { abort } = AbortController.prototype;
+  AbortController.prototype.abort = function (reason) {
+    effect.aborted.push(this);
+    abort.call(this, reason);
+  };
+  try {
+    timer.fire();
+  } finally {
+    AbortController.prototype.abort = abort;
+    stop();
+  }
   return effect;
 }
 
+/** An abort ends nothing unless the controller's signal was given to something. */
+const withSignalTaken = new WeakSet<AbortController>();
+let isWatching = false;
 let races = 0;
-let countsRaces = false;
+
+function watchRacesAndSignals(): void {
+  isWatching = true;
+  patch(
+    Promise,
+    'race',
+    (race) =>
+      function (members) {
+        races++;
+        return race.call(this, members);
+      },
+  );
+  const { get, ...signal } = Object.getOwnPropertyDescriptor(AbortController.prototype, 'signal') ?? {};
+  Object.defineProperty(AbortController.prototype, 'signal', {
+    enumerable: signal.enumerable,
+    get() {
+      withSignalTaken.add(this);
+      return get?.call(this);
+    },
+  });
+}
 
 /** Watches the timers that one tool run sets, while the probe looks on. */
 export class OwnTimers {
@@ -59,6 +65,7 @@ export class OwnTimers {
   readonly #startMs = clock.nowMs;
   readonly #racesBefore = races;
   readonly #waiting: NewTimer[] = [];
+  readonly #aborted: AbortController[] = [];
   #lastDueAtMs = 0;
   #isStarting = false;
 
@@ -66,17 +73,7 @@ export class OwnTimers {
     this.#outer = outer;
     this.#seen = { id };
     outer.stage.scene.observations?.timers.push(this.#seen);
-    if (!outer.stage.scene.experiment || countsRaces) return;
-    countsRaces = true;
-    patch(
-      Promise,
-      'race',
-      (race) =>
-        function (members) {
-          races++;
-          return race.call(this, members);
-        },
-    );
+    if (outer.stage.scene.experiment && !isWatching) watchRacesAndSignals();
   }
 
   readonly note = (timer: NewTimer): void => {
@@ -92,8 +89,9 @@ export class OwnTimers {
 
   #fireWaiting(): void {
     for (const timer of this.#waiting.splice(0)) {
-      const effect = effectOfFiring(timer);
-      if (effect) this.#seen[effect] = true;
+      const { settles, aborted } = effectOfFiring(timer);
+      this.#seen.settles ||= settles;
+      this.#aborted.push(...aborted);
     }
   }
 
@@ -110,6 +108,7 @@ export class OwnTimers {
 
   end(): void {
     this.#seen.outlastsRun = this.#lastDueAtMs > clock.nowMs;
+    this.#seen.aborts = this.#aborted.some((controller) => withSignalTaken.has(controller));
     this.#seen.raced = races > this.#racesBefore;
   }
 }

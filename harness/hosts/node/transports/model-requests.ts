@@ -1,11 +1,14 @@
 import { entry } from '../../../json.js';
-import type { RequestDirective } from '../../../simulator/protocol.js';
+import type { RequestDirective, RequestReceived } from '../../../simulator/protocol.js';
+import { jobAskedAfter, wireFor } from '../../../wires/index.js';
 import { wait } from '../clock/clock.js';
 import type { Context } from '../context.js';
 import { never } from '../real.js';
 import type { Stage } from '../stage.js';
 import { resetError, stall, type Exchange } from './exchange.js';
 import { streamResponse, textResponse } from './responses.js';
+
+const POLL_MS = 200;
 
 type Bytes = Uint8Array | string | undefined;
 
@@ -92,24 +95,35 @@ class Connection {
   }
 }
 
+/** Where the request goes, with the headers that its wire needs. Undefined if no wire has that address. */
+export function modelAddress({ stage }: Context, exchange: Exchange): RequestReceived['address'] | undefined {
+  const { host, pathname: path, search: query } = exchange.url;
+  const address = { host, path, query };
+  const wire = exchange.method === 'POST' ? wireFor(stage.scene.simulator.memory.wires, address) : undefined;
+  if (!wire?.headers) return wire && address;
+  const sent = exchange.headers();
+  return { ...address, headers: Object.fromEntries(wire.headers.map((name) => [name, sent.get(name) ?? ''])) };
+}
+
 /** Has the simulator answer a POST. Undefined if it is no model request. */
 export function serveModel(
   { stage, inside }: Context,
   exchange: Exchange,
+  address: RequestReceived['address'],
   body: string,
 ): Promise<Response> | undefined {
   const id = stage.nextId();
-  const { hostname, pathname: path, search: query, port } = exchange.url;
-  const directive = stage.tell({
-    type: 'request',
-    id,
-    inside,
-    host: port ? `${hostname}:${port}` : hostname,
-    path,
-    query,
-    body,
-  });
+  const directive = stage.tell({ type: 'request', id, inside, address, body });
   if (directive.do === 'pass') return undefined;
   stage.locate(id, directive.do === 'stall');
   return new Connection(stage, id, exchange).respond(directive);
+}
+
+/** Has the simulator answer a request about a background job. Undefined if it is about none. */
+export async function servePoll({ stage }: Context, { url, signal }: Exchange): Promise<Response | undefined> {
+  if (!jobAskedAfter(stage.scene.simulator.memory.wires, url.pathname)) return undefined;
+  // It takes time, or a loop that polls without a pause would never see the job end.
+  await wait(POLL_MS, signal);
+  const directive = stage.tell({ type: 'poll', path: url.pathname });
+  return directive.do === 'respond' ? textResponse(directive.body) : directive.do === 'pass' ? undefined : never();
 }

@@ -6,7 +6,7 @@ import { Socket } from 'node:net';
 import type * as Interceptors from '@mswjs/interceptors/ClientRequest';
 import { objectsIn } from '../../../json.js';
 import { VirtualTimer, wait } from '../clock/clock.js';
-import { exchangeOf, type Router } from './network.js';
+import { causeOf, exchangeOf, type Router } from './exchange.js';
 import type { AnyFunction } from '../real.js';
 
 const CLIENT_FUNCTIONS = [http, https].flatMap((module) => ['request', 'get'].map((name) => [module, name] as const));
@@ -52,8 +52,6 @@ function breakOff(socket: Socket | undefined, error: Error): void {
   if (socket) Socket.prototype.destroy.call(socket, error);
 }
 
-const causeOf = (error: unknown): Error => ((error as Error).cause ?? error) as Error;
-
 /** The interceptor would join the chunks, and end a broken body as if it were whole. */
 function asOnTheWire(response: Response, connection: Connection | undefined): Response {
   const reader = response.body?.getReader();
@@ -88,7 +86,7 @@ function intercept(router: Router): void {
     const connection = connections.getStore();
     const signal = connection?.signal;
     try {
-      const response = await router(exchangeOf(request, signal, true));
+      const response = await router(exchangeOf(request, signal));
       if (response) controller.respondWith(asOnTheWire(response, connection));
     } catch (error) {
       if (!signal?.aborted) controller.errorWith(causeOf(error));
