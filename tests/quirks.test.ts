@@ -52,13 +52,22 @@ describe.concurrent('a gateway', () => {
 
 test('Gemini takes one object for a list of tools', () => {
   const path = '/v1beta/models/gemini-2.5-flash:generateContent';
-  const { tools } = wireFor(createWires(), { path }).read({ path }, { tools: { functionDeclarations: [{ name: 'f' }] } });
+  const { tools } = wireFor(createWires(), { path }).read(
+    { path },
+    { tools: { functionDeclarations: [{ name: 'f' }] } },
+  );
   expect(tools.map(({ name }) => name)).toEqual(['f']);
 });
 
 test('Anthropic may stream no JSON for a call without arguments', () => {
   const wire = wireFor(createWires(), { path: '/v1/messages' });
-  const reply = { id: '1', calls: [{ id: 'a', name: 'f', argsText: '{}' }], finish: 'stop', styles: ['empty-deltas'], usage: { input: 1, output: 1 } };
+  const reply = {
+    id: '1',
+    calls: [{ id: 'a', name: 'f', argsText: '{}' }],
+    finish: 'stop',
+    styles: ['empty-deltas'],
+    usage: { input: 1, output: 1 },
+  };
   const text = wire
     .events(reply, wire.read({ path: '/v1/messages' }, { stream: true }))
     .map((event) => event.wire)

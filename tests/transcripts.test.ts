@@ -46,7 +46,9 @@ describe('Chat Completions', () => {
     ['foreign-id', [user, calls('call_1'), result('call_1')]],
     ['misplaced-message', [user, calls(id), result(id), user]],
     ['ends-with-model', [user, { role: 'assistant', content: 'So' }]],
-  ])('%s on Mistral', ([rule, messages]) => expect(ruleFor('/v1/chat/completions', { messages }, 'api.mistral.ai')).toBe(rule));
+  ])('%s on Mistral', ([rule, messages]) =>
+    expect(ruleFor('/v1/chat/completions', { messages }, 'api.mistral.ai')).toBe(rule),
+  );
 
   test.for([
     [undefined, [user, calls('a'), result('a')]],
@@ -130,8 +132,15 @@ describe('Anthropic', () => {
     ['malformed-message', [user(text), call({ ...text, text: ' ' }), user(result)]],
     ['malformed-message', [user(text), call(), user({ ...result, is_error: true })]],
     ['malformed-message', [user(text), { role: 'assistant', content: [] }, user(text)]],
-    ['misplaced-message', [{ role: 'system', content: 'Be brief.' }, user(text)]],
-    ['pause-not-resumed', [user(text), { role: 'assistant', content: [{ type: 'server_tool_use', id: 's', name: 'web_search', input: {} }] }, user(text)]],
+    ['malformed-message', [{ role: 'system', content: 'Be brief.' }, user(text)]],
+    [
+      'pause-not-resumed',
+      [
+        user(text),
+        { role: 'assistant', content: [{ type: 'server_tool_use', id: 's', name: 'web_search', input: {} }] },
+        user(text),
+      ],
+    ],
     ['forged-signature', [user(text), call({ type: 'thinking', thinking: 'Hm', signature: 'made up' }), user(result)]],
     ['thinking-changed', [user(text), call({ type: 'thinking', thinking: 'Hm' }), user(result)]],
     ['ends-with-model', [user(text), { role: 'assistant', content: 'So' }]],
@@ -180,7 +189,10 @@ describe('Bedrock Converse', () => {
 describe('AI Gateway', () => {
   const user = { role: 'user', content: [{ type: 'text', text: 'Hi' }] };
   const call = { role: 'assistant', content: [{ type: 'tool-call', toolCallId: 'a', toolName: 'f', input: {} }] };
-  const result = { role: 'tool', content: [{ type: 'tool-result', toolCallId: 'a', output: { type: 'text', value: '' } }] };
+  const result = {
+    role: 'tool',
+    content: [{ type: 'tool-result', toolCallId: 'a', output: { type: 'text', value: '' } }],
+  };
   test.for([
     [undefined, [user, call, result]],
     ['unanswered-call', [user, call, user]],

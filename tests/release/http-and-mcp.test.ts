@@ -34,6 +34,23 @@ describe.concurrent('HTTP tools', () => {
     expect([sound.code, sound.notes, sound.blocked], sound.out).toEqual([0, [], []]);
   });
 
+  test('follow redirects, know their URL, end at an abort, and get a 500 from a handler that throws', async () => {
+    const handlers = `[
+      http.get('https://notes.example/old', () => HttpResponse.redirect('https://notes.example/new', 302)),
+      http.get('https://notes.example/new', () => HttpResponse.text('Moved notes')),
+      http.get('https://notes.example/slow', () => sleep(9000).then(() => HttpResponse.text('Late'))),
+      http.get('https://notes.example/broken', () => { throw new Error('Oops'); }),
+    ]`;
+    const seen = `Promise.all(['old', 'slow', 'broken'].map((path) =>
+      fetch('https://notes.example/' + path, { signal: AbortSignal.timeout(5000) }).then(
+        ({ status, url, redirected }) => [status, url, redirected].join(), ({ name }) => name)))`;
+    const run = `async (context) => { await agent()(context); throw new Error((await ${seen}).join(' ')); }`;
+    const { cli } = kitProject(`handlers: ${handlers}, run: ${run}`, MSW);
+    expect((await cli(['run', '--runs', '1', '--skip-fault', '*'])).out).toContain(
+      '200,https://notes.example/new,true TimeoutError 500,https://notes.example/broken,false',
+    );
+  });
+
   test('a model client on node:http is served, with its embeddings', async () => {
     const send = `async (messages) => {
       const post = async (path, body) => (await axios.post('https://api.openai.com/v1/' + path, body, { timeout: 60_000 })).data;
@@ -111,4 +128,32 @@ describe.concurrent('MCP tools', () => {
       expect(notes).toEqual([]);
     },
   );
+});
+
+test.concurrent('a long-lived MCP client can reconnect, and a stand-in fits an output schema', async () => {
+  const prelude = `import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+    import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js'; import { notesServer } from './server.mjs';
+    const client = new Client({ name: 'agent', version: '1' });
+    let [isOpen, isRejected] = [false, false];
+    client.onclose = () => (isOpen = false);
+    let opening;
+    const open = () => (opening ??= (async () => {
+      const [transport, other] = InMemoryTransport.createLinkedPair();
+      await notesServer().connect(other);
+      await client.connect(transport);
+      await client.listTools();
+      isOpen = true;
+    })().finally(() => (opening = undefined)));
+    await open();`;
+  // Outside the guarded call, so that "already connected" would end the run.
+  const tool = `(isOpen || (await open()), guarded(() => client.callTool({ name: 'search', arguments: { query } }).catch((error) => (isRejected ||= /output schema/.test(error), Promise.reject(error)))))`;
+  const server = SERVER.replace('{ inputSchema', '{ outputSchema: { notes: z.string() }, inputSchema');
+  const { code, out, coverage } = await kitProject(
+    `tools: undefined, standIn: { search: { notes: 'Some notes' } }, ${withTool(tool)},
+    properties: { 'stand-in-fits': ({ runs }) => runs.some(({ fault }) => fault) || !isRejected }`,
+    prelude,
+    { 'server.mjs': server },
+  ).run(['--runs', '300']);
+  expect(code, out).toBe(0);
+  expect(coverage.tools.search.faults).toContain('tool.network');
 });

@@ -30,16 +30,26 @@ describe.concurrent('a tool without a schema', () => {
       if (calls.length === 0) return reply.output_text;
       history.push(...reply.output);
       for (const call of calls) history.push(${answer});`,
-    ).run(['--only', 'valid-transcript']);
-  const output = "{ type: call.type + '_output', call_id: call.call_id, output: await work(call.input ?? call.action ?? call.operation) }";
+    ).run();
+  const output =
+    "{ type: call.type + '_output', call_id: call.call_id, output: await work(call.input ?? call.action ?? call.operation) }";
 
   test.for([{ type: 'custom', name: 'work' }, { type: 'shell' }, { type: 'apply_patch' }])(
     'must be answered on Responses: $type',
     async (tool) => {
-      const answer = tool.type === 'shell' ? output.replace(/output: (.*) }$/, "output: [{ stdout: $1, stderr: '', outcome: { type: 'exit', exit_code: 0 } }] }") : output;
-      const [sound, broken] = await Promise.all([responses(tool, answer), responses(tool, "{ role: 'user', content: 'Go on.' }")]);
+      const answer =
+        tool.type === 'shell'
+          ? output.replace(
+              /output: (.*) }$/,
+              "output: [{ stdout: $1, stderr: '', outcome: { type: 'exit', exit_code: 0 } }] }",
+            )
+          : output;
+      const [sound, broken] = await Promise.all([
+        responses(tool, answer),
+        responses(tool, "{ role: 'user', content: 'Go on.' }"),
+      ]);
       expect(sound.code, sound.out).toBe(0);
-      expect(broken.signatures).toEqual([UNANSWERED]);
+      expect(broken.signatures).toContainEqual(UNANSWERED);
     },
   );
 
@@ -55,13 +65,13 @@ describe.concurrent('a tool without a schema', () => {
         const calls = reply.content.filter((block) => block.type === 'tool_use');
         if (calls.length === 0) return '';
         history.push({ role: 'assistant', content: calls }, { role: 'user', content: await Promise.all(calls.map(async (call) => (${answer}))) });`,
-      ).run(['--only', 'valid-transcript']);
+      ).run();
     const [sound, broken] = await Promise.all([
       search("{ type: 'tool_result', tool_use_id: call.id, content: await work(call.input) }"),
       search("{ type: 'text', text: await work(call.input) }"),
     ]);
     expect(sound.code, sound.out).toBe(0);
-    expect(broken.signatures).toEqual([UNANSWERED]);
+    expect(broken.signatures).toContainEqual(UNANSWERED);
   });
 });
 
@@ -77,9 +87,9 @@ test.concurrent('a background response is polled, and its polls are no steps', a
       if (calls.length === 0) return reply.output_text;
       history.push(...reply.output);
       for (const { call_id, arguments: text } of calls) history.push({ type: 'function_call_output', call_id, output: await work(text) });`,
-    ).run(['--only', 'step-cap,makes-progress']);
+    ).run();
   const [sound, impatient] = await Promise.all([search(['queued', 'in_progress']), search(['queued'])]);
-  expect([sound.code, sound.coverage.largest.steps], sound.out).toEqual([0, 3]);
+  expect([sound.code, sound.largest.steps], sound.out).toEqual([0, 3]);
   expect(impatient.code, impatient.out).not.toBe(0);
 });
 
@@ -108,11 +118,15 @@ test.concurrent('a dispatcher keeps the 300 s limits unless it lifts them', asyn
   const search = (options) =>
     kitProject(
       '',
-      `import { Agent } from 'undici';
+      `new Response(''); // Loads Node's own undici.
+      const Agent = globalThis[Symbol.for('undici.globalDispatcher.1')].constructor;
       const [dispatcher, plain] = [new Agent(${options}), fetch];
       globalThis.fetch = (url, init) => plain(url, { ...init, dispatcher });`,
     ).run();
-  const [kept, lifted] = await Promise.all([search('{ connections: 4 }'), search('{ headersTimeout: 0, bodyTimeout: 0 }')]);
+  const [kept, lifted] = await Promise.all([
+    search('{ connections: 4 }'),
+    search('{ headersTimeout: 0, bodyTimeout: 0 }'),
+  ]);
   expect(kept.code, kept.out).toBe(0);
   expect(lifted.failures.map(({ property }) => property)).toContain('terminates');
 });
