@@ -29,8 +29,8 @@ export function stringOf(value: unknown): string {
 }
 
 export function parseJson(text: string): unknown {
-  // Throwing is dear, and most text shows by its first letter that it is no JSON.
-  if (!/^\s*[[{"\dtfn-]/.test(text)) return undefined;
+  // Throwing is dear, and most text shows by its first word that it is no JSON.
+  if (!/^\s*(?:[[{"]|(?:-?\d[\d.eE+-]*|true|false|null)\s*$)/.test(text)) return undefined;
   try {
     return JSON.parse(text);
   } catch {

@@ -9,7 +9,7 @@ export function signatureFor(content: string): string {
 
 /** What was signed; undefined for a signature that loopcheck did not issue. */
 export function signedContent(signature: string): string | undefined {
-  const content = Buffer.from(signature, 'base64').toString().slice(PREFIX.length).split('/')[0] as string;
+  const content = Buffer.from(signature, 'base64').toString('latin1', PREFIX.length).split('/', 1)[0] as string;
   return /^[\w-]+$/.test(content) && signatureFor(content) === signature ? content : undefined;
 }
 

@@ -74,6 +74,8 @@ export class WorkerProcess {
       ...(process.env.NODE_OPTIONS?.includes('max-old-space-size') ? [] : [`--max-old-space-size=${HEAP_MB}`]),
       '--min-semi-space-size=16',
       '--max-semi-space-size=16',
+      // A search is too short for most functions to get hot, so they skip the interpreter.
+      '--always-sparkplug',
     ];
     if (boot.debugging) execArgv.push('--inspect-wait');
     const output = boot.debugging ? 'inherit' : undefined;

@@ -110,7 +110,7 @@ export class Observer {
       address && isObject(body) ? wireFor(context.stage.scene.simulator.memory.wires, address, body) : undefined;
     if (!this.#run || !context || !(wire || (isObject(body) && isEmbedding(pathname, body)))) return route(exchange);
     const { seen, stop } = this.#run;
-    if (address && wire?.framing?.(wire.read(address, body as Loose)).isBinary && /stream$/.test(pathname)) {
+    if (address && wire?.framing?.(wire.read(address, body as Loose)).isBinary && pathname.endsWith('stream')) {
       seen.problem = `observe cannot read the binary stream of ${wire.name}; use the unstreamed call`;
       stop();
       return never();
