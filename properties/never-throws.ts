@@ -1,5 +1,6 @@
 import { UNKNOWN_TOOLS } from '../harness/scenario/faults/args-faults.js';
 import { replaceTokens } from '../harness/scenario/token.js';
+import { MASK } from '../harness/secrets/shapes.js';
 import type { Escape, Trace } from '../harness/trace/trace.js';
 import { HELD, violated, type Property } from '../harness/trace/verdict.js';
 
@@ -38,7 +39,8 @@ function gist({ name, message }: Escape, { calls, requests }: Trace): string {
   ]);
   const bare = replaceTokens(message, '#')
     .replace(/[\w-]+/g, (word) => (tools.has(word) ? 'TOOL' : word))
-    .replace(/[{[].*/, '')
+    // The mask stays, since it stands for text that another machine may show.
+    .replace(/[{[].*/, (rest) => (rest.startsWith(MASK) ? MASK : ''))
     .replace(/"[^"]*"/g, '"…"')
     .replace(/[\w-]*\d[\w-]*/g, '#')
     .replace(/#(?:[,; ]+#)+/g, '#')

@@ -22,7 +22,7 @@ function isPlacedTwin(placed: Finding, { property, signature, frame }: Finding):
 /** A signature quotes code, and what is masked in that depends on the machine's environment. */
 function isSameSignature(a: string, b: string): boolean {
   const covers = (masked: string, other: string): boolean =>
-    new RegExp(`^${masked.split(MASK).map(escapeRegExp).join('.+')}$`).test(other);
+    new RegExp(`^${masked.split(MASK).map(escapeRegExp).join('.*')}$`).test(other);
   return a === b || (a.includes(MASK) && covers(a, b)) || (b.includes(MASK) && covers(b, a));
 }
 

@@ -1,21 +1,12 @@
 import type { Loose } from '../json.js';
-import { OVERLOADED, type ProviderError } from '../scenario/faults/request-faults.js';
+import { OVERLOADED } from '../scenario/faults/request-faults.js';
 import type { Feature } from '../scenario/faults/spec.js';
 import { chatRequest, chatTools, readChatHistory } from './chat-history.js';
-import { argumentEvents, DONE, named, retryAfterHeader, textEvents, THOUGHT } from './common.js';
+import { argumentEvents, DONE, named, retryAfterHeader, textEvents, THOUGHT, USUAL_STATUSES } from './common.js';
 import { wordedBy } from './overflow.js';
 import type { ModelReply, ModelRequest, ReplyCall, StreamEvent, ToolChoice, Wire } from './wire.js';
 
 const FEATURES: readonly Feature[] = ['overflow'];
-const STATUSES: Readonly<Record<ProviderError, number>> = {
-  'rate-limit': 429,
-  quota: 429,
-  'server-error': 500,
-  overloaded: 503,
-  auth: 401,
-  'context-overflow': 400,
-  refused: 400,
-};
 const MODES: Readonly<Record<string, ToolChoice['mode']>> = { REQUIRED: 'required', NONE: 'none' };
 
 const event = (type: string, fields: Loose): string => named(type, { type, ...fields });
@@ -113,7 +104,7 @@ export function cohereWire(): Wire {
     },
 
     failure: (kind, { message, retryAfterMs }) => ({
-      status: STATUSES[kind],
+      status: USUAL_STATUSES[kind],
       headers: retryAfterHeader(retryAfterMs),
       body: { id: 'error', message: wordedBy('cohere', kind, message) },
     }),

@@ -1,4 +1,5 @@
 import { isObject, objectOf, objectsIn, parseJson, stringOf, type Loose } from '../json.js';
+import type { ProviderError } from '../scenario/faults/request-faults.js';
 import type { Refusal } from '../trace/trace.js';
 import type { ModelReply, ReplyCall, StreamEvent } from './wire.js';
 
@@ -76,6 +77,16 @@ export function contentText(content: unknown): unknown {
   if (!Array.isArray(content) || parts.some((part) => typeof part.text !== 'string')) return content;
   return parts.map((part) => part.text).join('');
 }
+
+export const USUAL_STATUSES: Readonly<Record<ProviderError, number>> = {
+  'rate-limit': 429,
+  quota: 429,
+  'server-error': 500,
+  overloaded: 503,
+  auth: 401,
+  'context-overflow': 400,
+  refused: 400,
+};
 
 export function retryAfterHeader(retryAfterMs: number | undefined): Record<string, string> {
   return retryAfterMs === undefined ? {} : { 'retry-after': `${Math.ceil(retryAfterMs / 1000)}` };

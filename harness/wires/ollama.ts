@@ -1,21 +1,21 @@
 import { arrayOf, isObject, objectsIn, stringOf, type Loose } from '../json.js';
-import { OVERLOADED, type ProviderError } from '../scenario/faults/request-faults.js';
+import { OVERLOADED } from '../scenario/faults/request-faults.js';
 import type { ResultEntry } from '../trace/history.js';
 import type { Refusal } from '../trace/trace.js';
 import { chatTools } from './chat-history.js';
-import { argsObject, CREATED, malformed, openingOf, retryAfterHeader, textEvents, THOUGHT } from './common.js';
+import {
+  argsObject,
+  CREATED,
+  malformed,
+  openingOf,
+  retryAfterHeader,
+  textEvents,
+  THOUGHT,
+  USUAL_STATUSES,
+} from './common.js';
 import { JSON_LINES } from './framing.js';
 import type { ModelReply, ModelRequest, StreamEvent, Wire } from './wire.js';
 
-const STATUSES: Readonly<Record<ProviderError, number>> = {
-  'rate-limit': 429,
-  quota: 429,
-  'server-error': 500,
-  overloaded: 503,
-  auth: 401,
-  'context-overflow': 400,
-  refused: 400,
-};
 const CREATED_AT = new Date(CREATED * 1000).toISOString();
 const DURATIONS_NS = { total_duration: 1e9, load_duration: 1e7, prompt_eval_duration: 2e8, eval_duration: 7e8 };
 
@@ -108,7 +108,7 @@ export function ollamaWire(): Wire {
 
     framing: () => JSON_LINES,
     failure: (kind, { message, retryAfterMs }) => ({
-      status: STATUSES[kind],
+      status: USUAL_STATUSES[kind],
       headers: retryAfterHeader(retryAfterMs),
       body: { error: message },
     }),

@@ -8,6 +8,7 @@ import { hasEmptyTextField, textIn, textOfStream, typeOf } from './text.js';
 
 /** Shorter text could be the model's by chance. */
 const RECOGNISABLE_LENGTH = 12;
+const ID_KEY = /(?:(?:^|[._])id|Id|ID)$/;
 
 type Facts = Omit<Returned, 'preview'>;
 
@@ -58,11 +59,11 @@ function factsOfValue(value: unknown): Facts {
   if (value === undefined || value === null) return { form: 'nothing' };
   if (typeof value === 'string') return { form: 'text', text: value };
   const { fields, whole } = fieldsOf(value);
-  // With nothing but flags beside it, an empty place for the text is no structured answer.
+  // With nothing but flags and ids beside it, an empty place for the text is no structured answer.
   const isBlank =
     whole &&
     hasEmptyTextField(value) &&
-    Object.values(fields).every((field) => field === null || typeof field === 'boolean');
+    Object.entries(fields).every(([path, field]) => field === null || typeof field === 'boolean' || ID_KEY.test(path));
   return {
     form: whole ? 'record' : 'object',
     text: isBlank ? '' : textIn(value),
