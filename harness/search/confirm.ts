@@ -41,11 +41,13 @@ function describe(
   const { property, signature, fix, frame, amount = Infinity, timeline = [] } = seen;
   const kinds = faultKinds(scenario);
   const changes = new Map(passes.toReversed().map((pass) => [pass.change, pass]));
+  // A scenario that was not shrunk has a start time whether or not that matters.
+  const restsOnTime = scenario.startsAt && passes.some((pass) => pass.scenario.startsAt !== scenario.startsAt);
   return {
     property,
     signature,
     message: largestAmount > amount ? `${seen.message} The most seen was ${largestAmount}.` : seen.message,
-    fix: scenario.earlier ? STATE_ADVICE : scenario.startsAt ? `${TIME_ADVICE} ${fix ?? ''}`.trim() : fix,
+    fix: scenario.earlier ? STATE_ADVICE : restsOnTime ? `${TIME_ADVICE} ${fix ?? ''}`.trim() : fix,
     frame,
     foundAtRun: firstRun,
     faults: kinds.length,

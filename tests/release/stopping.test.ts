@@ -28,7 +28,8 @@ describe('a signal', () => {
     await vi.waitUntil(() => /[1-9] to shrink/.test(run.progress), 120_000);
     run.command.kill(signal);
     expect((await run.closed)[0]).toBe(1);
-    expect(run.out).toMatch(/step-cap .*[^]*step 1: calls search[^]*interrupted/);
+    expect(run.out).toMatch(/step-cap .*[^]*step 1: .*calls search[^]*interrupted/);
+    expect(run.out).not.toContain('only at some times');
     expect(workersOf(run.cwd)).toEqual([]);
   });
 

@@ -119,6 +119,8 @@ export default [
   {
     name: 'An unknown tool is skipped without a result.',
     edits: [
+      // While every tool is strict, the API sends no unknown name.
+      ['    strict: true,\n', ''],
       [
         '      const result = await this.#execute(use);',
         '      if (!this.#handlers.has(use.name)) continue;\n      const result = await this.#execute(use);',
