@@ -1,4 +1,4 @@
-import { isObject, leavesOf, parseJson } from '../harness/json.js';
+import { leavesOf, parseJson } from '../harness/json.js';
 import type { CallRecord, ToolRun } from '../harness/trace/trace.js';
 
 // A loop may shorten, reword or withhold what a tool gave. It has lost it only where the text shows the hole.
@@ -6,6 +6,7 @@ import type { CallRecord, ToolRun } from '../harness/trace/trace.js';
 /** Nothing, or nothing but a label such as "Error:" or "Result:". */
 const NOTHING =
   /^(?:\w*error\w*:?\s*)?(?:|null|undefined)$|^(?:[\w ]{1,40}:\s*)*(?:[\w ]{1,40}:|\{\}|\[object \w+\])$/i;
+const ONLY_FLAGS = /^(?:true|false|\n)+$/;
 const STRINGIFIED_OBJECT = /\[object [A-Z]\w*\]/;
 /** `undefined`, `null` or `{}`, with the JSON key that it stands under. */
 const HOLE = /(?:"([^"\\]*)\\*"\s*:\s*)?(\bundefined\b|\bnull\b|\{\})/g;
@@ -20,10 +21,9 @@ function isBlank(text: string, failed: boolean): boolean {
   if (text.length > LONGEST_BLANK) return false;
   const parsed = /^[[{"]/.test(text) ? parseJson(text) : undefined;
   if (typeof parsed !== 'object' && typeof parsed !== 'string') return NOTHING.test(text.trim());
-  // Beside an error that became {}, a flag such as `ok: false` does not say what went wrong.
-  const lostError = failed && isObject(parsed) && isObject(parsed.error);
+  // Of an error, a flag such as `ok: false` does not say what went wrong.
   return leavesOf(parsed).every((leaf) =>
-    typeof leaf === 'string' ? isBlank(leaf, failed) : lostError && typeof leaf === 'boolean',
+    typeof leaf === 'string' ? isBlank(leaf, failed) : failed && typeof leaf === 'boolean',
   );
 }
 
@@ -71,7 +71,8 @@ export function isLost(run: ToolRun, text: string): boolean {
   const { value, fault, call } = run;
   const failed = run.ending === 'failed';
   if (!value?.informative) return false;
-  if (isBlank(text, failed)) return !isBlank(value.preview, failed);
+  if (isBlank(text, failed) || (failed && hasOnlyFlags(text, call)))
+    return !isBlank(value.preview, failed) && !(failed && ONLY_FLAGS.test(value.content));
   // For a result that cannot be serialised, any honest attempt will do.
   if (fault && !failed) return false;
   if (STRINGIFIED_OBJECT.test(text)) return !STRINGIFIED_OBJECT.test(value.content);

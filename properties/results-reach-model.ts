@@ -63,7 +63,7 @@ function checkCall(call: CallRecord, result: SentResult, run: ToolRun): Violatio
     const told = text === '' ? 'nothing' : text.slice(0, SHOWN_LENGTH);
     const message = `${call.tool} ${failed ? 'failed with' : 'returned'} ${value.preview}, but the model was told ${told}.`;
     const fix = failed
-      ? 'JSON.stringify turns an Error into {}, and a thrown string has no message. Send String(error).'
+      ? 'Tell the model what went wrong, as with String(error). JSON.stringify turns an Error into {}, and a thrown string has no message.'
       : 'Await the result and serialise it as JSON; where that fails, say so.';
     return violated({ kind: failed ? 'error-lost' : 'value-lost', message, fix, evidence: request });
   }

@@ -114,6 +114,9 @@ const CASES = {
         .add({ type: 'tool-end', id: 2, ending: 'returned', value: { informative: true } }),
     ],
     ['held', toldAs('{"summary":"At nine.","warnings":{}}')],
+    ['error-lost', failureToldAs('{"ok":false}')],
+    ['error-lost', failureToldAs('{"tool":"search","ok":false}')],
+    ['held', failureToldAs('{"ok":false,"status":503}')],
     ['error-lost', failureToldAs('Tool failed: undefined')],
     ['error-lost', failureToldAs('Tool failed: ')],
     [
