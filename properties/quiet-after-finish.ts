@@ -7,7 +7,8 @@ export const quietAfterFinish: Property = {
   summary: 'No step, attempt or tool run begins after the outcome.',
   check(trace) {
     const { ending } = trace;
-    if (ending.kind !== 'settled') return NOT_EXERCISED;
+    // A loop may finish its work for a caller that has stopped reading.
+    if (ending.kind !== 'settled' || trace.left) return NOT_EXERCISED;
     // A title may be asked for in the background, and a tool that no model called may be a logger.
     const runs = trace.runs.filter(({ call, attempt }) => call.request ?? attempt > 1);
     const late = firstActivityAfter(

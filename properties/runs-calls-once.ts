@@ -4,6 +4,7 @@ import { heldIf, violated, type Property } from '../harness/trace/verdict.js';
 const succeededBefore = (earlier: ToolRun, run: ToolRun): boolean =>
   earlier.site === run.site &&
   earlier.lastingArgs === run.lastingArgs &&
+  earlier.afterCrash === run.afterCrash &&
   !earlier.polled &&
   !earlier.fault &&
   earlier.ending === 'returned' &&
@@ -13,10 +14,10 @@ export const runsCallsOnce: Property = {
   name: 'runs-calls-once',
   summary: 'A call that has run and returned is not run again.',
   check({ runs }) {
-    // What a tool does inside itself, when it is retried, is not the loop's repeat.
+    // What a tool does inside itself, when it is retried, is not the loop's repeat. An approved call is respects-approval's.
     const asked = runs.filter(
       ({ call, isFallback, siteKind, inside }) =>
-        call.request && !isFallback && siteKind !== 'http' && inside?.call !== call,
+        call.request && !call.decision && !isFallback && siteKind !== 'http' && inside?.call !== call,
     );
     const repeat = asked.find((run) => {
       const { twins } = run.call;

@@ -1,4 +1,4 @@
-import { nameOf } from '../harness/trace/queries.js';
+import { crashIn, isPaused, nameOf } from '../harness/trace/queries.js';
 import type { Trace } from '../harness/trace/trace.js';
 import { HELD, violated, type Property, type Violation } from '../harness/trace/verdict.js';
 import { count } from '../harness/trace/words.js';
@@ -32,7 +32,7 @@ function runaway({ requests, runs }: Trace): Violation {
       evidence: request,
     });
   }
-  if (recent.some(({ reply }) => reply?.finish === 'continuation' || reply?.finish === 'pause')) {
+  if (recent.some(isPaused)) {
     const fix = 'Cap continuations. @google/genai sends them by itself unless `automaticContinuation` is false.';
     return violated({
       kind: 'runaway-continuations',
@@ -51,7 +51,8 @@ function runaway({ requests, runs }: Trace): Violation {
 }
 
 function hung(trace: Trace): Violation {
-  const run = trace.runs.findLast(({ ending }) => ending === 'pending');
+  const since = crashIn(trace)?.order ?? -1;
+  const run = trace.runs.findLast(({ ending, start }) => ending === 'pending' && start.order > since);
   const request = trace.requests.findLast(({ ending }) => ending === 'pending');
   const suffix = trace.abort ? '-after-abort' : '';
   const lead = trace.abort ? 'Hung although the caller aborted' : 'Hung';

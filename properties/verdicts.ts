@@ -1,6 +1,7 @@
 import type { Contract } from '../harness/trace/contract.js';
 import type { Trace } from '../harness/trace/trace.js';
 import type { Property, Verdict } from '../harness/trace/verdict.js';
+import { runsAreIsolated } from './runs-are-isolated.js';
 
 export interface Judgement {
   readonly property: string;
@@ -23,5 +24,8 @@ export function verdictsOn(traces: readonly Trace[], contract: Contract, propert
       if (verdict.status === 'violated') break;
     }
   }
-  return judgements;
+  // Once runs are mixed up, whatever else they break follows from that.
+  const isMixUp = ({ property, verdict }: Judgement): boolean =>
+    property === runsAreIsolated.name && verdict.status === 'violated';
+  return traces[0]?.beside.length && judgements.some(isMixUp) ? judgements.filter(isMixUp) : judgements;
 }

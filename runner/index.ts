@@ -6,16 +6,23 @@ import type { CheckOptions, ScenarioOptions } from './check.js';
 
 export { defineLoop } from './loop-file/definition.js';
 export { commonPolicy } from '../properties/follows-policy.js';
-export type { Check, FixedScenario, LoopDefinition, RunContext, Settings } from './loop-file/definition.js';
+export type {
+  ApproveContext,
+  Check,
+  FixedScenario,
+  LoopDefinition,
+  RunContext,
+  Settings,
+} from './loop-file/definition.js';
 export type { CheckOptions, ScenarioOptions } from './check.js';
 export type { Fault } from '../harness/scenario/faults/index.js';
-export type { Abort, Call, EarlierRun, Scenario, Schedule, Turn } from '../harness/scenario/scenario.js';
+export type { Abort, Call, EarlierRun, Neighbour, Scenario, Schedule, Turn } from '../harness/scenario/scenario.js';
 export type { Gap } from '../harness/trace/gap.js';
 export type { Failure, LoopResult, Report } from '../harness/search/results.js';
 export type { Limits, Policy, PolicyRow } from '../harness/trace/contract.js';
 export type { CallRecord, Outcome, RequestRecord, Status, ToolRun, Trace } from '../harness/trace/trace.js';
 export type { ToolFailure } from '../harness/hosts/node/loop.js';
-export type { AnswerRequest } from '../harness/simulator/protocol.js';
+export type { AnswerRequest, ApprovalDecision } from '../harness/simulator/protocol.js';
 export type {
   ModelCall,
   ModelInput,

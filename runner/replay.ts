@@ -73,7 +73,7 @@ function whyNotChecked(
     return 'agents ran side by side, and their steps could not be told apart';
   if (property === 'retry-cap' && (limits.toolAttempts ?? limits.modelAttempts) === undefined)
     return 'the loop file no longer limits attempts';
-  const readsOutcome = ['honest-outcome', 'definite-outcome', 'makes-progress'].includes(property);
+  const readsOutcome = ['honest-outcome', 'definite-outcome', 'makes-progress', 'recovers'].includes(property);
   return readsOutcome && profile?.outcome.unreadable
     ? 'what run() returns no longer tells success from failure'
     : undefined;
@@ -93,13 +93,15 @@ export function runScenario(
 ): Promise<Replayed> {
   return withLoop(startLoop(loopFile, cwd), { strict, skip }, async (loop) => {
     checkApplies(loop, scenario, property);
-    const judged = await (debugging ? underDebugger(loop, scenario) : loop.pool.runFresh(scenario, MODE));
+    const judged = await (debugging
+      ? underDebugger(loop, scenario)
+      : loop.pool.runFresh(scenario, { ...MODE, recordsThrows: true }));
     const { violations, stale, voided, blocked = [], detail } = judged;
     if (stale)
       throw new NoVerdictError(`The scenario no longer applies: ${stale}. Run \`loopcheck run\` to search again.`);
     const failures = violations
       .filter((violation) => (property ?? violation.property) === violation.property)
-      .map(({ timeline = [], kind: _kind, amount: _amount, ...violation }) => ({
+      .map(({ timeline = [], kind: _kind, amount: _amount, gaveUp: _gaveUp, ...violation }) => ({
         ...violation,
         timeline,
         scenario,

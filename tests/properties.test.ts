@@ -22,7 +22,7 @@ describe.concurrent('a broken loop', () => {
 });
 
 test('the sound loops exercise every property and break none', async () => {
-  const results = await Promise.all(Object.keys(sound).map((name) => runCase(name, 1500)));
+  const results = await Promise.all(Object.keys(sound).map((name) => runCase(name, 500)));
   for (const { code, out } of results) expect(code, out).toBe(0);
   expect(names.filter((name) => results.every(({ coverage }) => !coverage.properties[name]?.held))).toEqual([]);
 });

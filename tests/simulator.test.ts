@@ -21,7 +21,7 @@ function hostFor(run) {
   ];
   const body = JSON.stringify({ model: 'm', messages: [{ role: 'user', content: 'Hi' }], tools });
   const ask = (id) => tell({ type: 'request', id, address: { host: 'api.test', path: '/v1/chat/completions' }, body });
-  tell({ type: 'start' });
+  tell({ type: 'start', message: { is: 'first' } });
   return { simulator, tell, ask };
 }
 

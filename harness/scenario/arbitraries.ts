@@ -4,13 +4,19 @@ import { kindsIn, specOf, type Fault, type FaultsBySlot, type Slot } from './fau
 import { mixArbitrary, type Mix } from './mix.js';
 import {
   ABORT_POINTS,
+  CRASH_POINTS,
+  LEAVE_POINTS,
   STYLES,
   UNSTREAMED_STYLES,
+  withoutFaults,
   type Abort,
   type Call,
+  type Neighbour,
   type Scenario,
   type Schedule,
   type Script,
+  type Stop,
+  type StopPoint,
   type Turn,
 } from './scenario.js';
 import type { Space } from './space.js';
@@ -20,6 +26,10 @@ export const RETRY_AFTERS_MS = [undefined, 1000, 7000, 30_000, 90_000, 3_600_000
 export const DELAYS_MS = [3000, 12_000, 45_000, 130_000, 290_000];
 /** Beyond this many turns a scenario is dear, so few go all the way to the cap. */
 const USUAL_LENGTH = 8;
+const MOST_CALLS = 12;
+const MOST_MESSAGES = 12;
+/** Together, just after, and in each of the other run's first waits. */
+const ARRIVALS_MS = [0, 0, 1, 10, 30, 500, 990, 1010, 1050, 1200, 2010];
 
 const NOTHING = fc.constant({});
 const VARIED = {
@@ -54,6 +64,12 @@ function sometimes<T extends object>(chance: number, fields: () => Arbitrary<T>)
 /** One object with the fields of all the parts. */
 function merged<T extends object>(...parts: Arbitrary<Partial<T>>[]): Arbitrary<T> {
   return fc.tuple(...parts.filter((part) => part !== NOTHING)).map((drawn) => Object.assign({}, ...drawn));
+}
+
+function stopArbitrary<Point extends StopPoint>(points: readonly Point[]): Arbitrary<Stop<Point>> {
+  return fc
+    .tuple(fc.constantFrom(...points), fc.constantFrom(0, 0, 1, 2))
+    .map(([during, skip]) => (during === 'start' ? { during } : { during, skip }));
 }
 
 /** Every form of one kind. */
@@ -111,7 +127,7 @@ export class Parts {
   }
 
   #calls(): Arbitrary<Call[]> {
-    const { tools, sites, fallbacks } = this.#space;
+    const { tools, sites, fallbacks, approvals } = this.#space;
     const { rates, kinds } = this.#mix;
     const faults = sometimes(rates.tool, () => {
       const schedule = this.schedule('tool', 1);
@@ -129,7 +145,8 @@ export class Parts {
       ],
       NOTHING,
     );
-    const call = merged<Call>(fc.record({ tool: fc.nat(Math.max(0, tools - 1)) }), faults, args);
+    const refused = sometimes(approvals.length > 0 ? 0.35 : 0, () => fc.constant({ refused: true }));
+    const call = merged<Call>(fc.record({ tool: fc.nat(Math.max(0, tools - 1)) }), faults, args, refused);
     const parallel = merged<Call>(
       call,
       sometimes(0.3, () => HARMLESS_DELAY),
@@ -138,6 +155,7 @@ export class Parts {
       [
         [0.4, fc.tuple(parallel, parallel)],
         [0.2, fc.tuple(parallel, parallel, parallel)],
+        [0.005, fc.array(parallel, { minLength: 4, maxLength: MOST_CALLS, size: 'max' })],
       ],
       fc.tuple(call),
     );
@@ -195,31 +213,68 @@ export class Parts {
     );
   }
 
+  #stopAt<Point extends StopPoint>(points: readonly Point[]): Arbitrary<Stop<Point>> {
+    return stopArbitrary(points.filter((point) => point !== 'stream' || this.#space.streams));
+  }
+
   #abort(): Arbitrary<Abort> {
-    const points = ABORT_POINTS.filter((point) => point !== 'stream' || this.#space.streams);
-    return fc
-      .tuple(fc.constantFrom(...points, 'tool', 'back-off', 'back-off'), fc.constantFrom(0, 0, 1, 2))
-      .map(([during, skip]) => (during === 'start' ? { during } : { during, skip }));
+    return this.#stopAt([...ABORT_POINTS, 'tool', 'back-off', 'back-off']);
+  }
+
+  /** The caller stops a run in one way at most. */
+  #stop(): Arbitrary<Partial<Scenario>> {
+    return either<Partial<Scenario>>(
+      [
+        [this.#chanceOf('caller.abort', 0.2), fc.record({ abort: this.#abort() })],
+        [this.#chanceOf('caller.leave', 0.1), fc.record({ leave: this.#stopAt(LEAVE_POINTS) })],
+        [this.#chanceOf('caller.crash', 0.3), fc.record({ crash: this.#stopAt(CRASH_POINTS) })],
+      ],
+      NOTHING,
+    );
+  }
+
+  /** A few steps and an answer. */
+  #shortScript({ calling, answering }: ReturnType<Parts['turns']>): Arbitrary<Script> {
+    const maxLength = this.#space.tools > 0 ? Math.min(2, this.#space.steps - 1) : 0;
+    return fc.tuple(fc.array(calling, { maxLength }), answering).map(([calls, last]) => ({ turns: [...calls, last] }));
+  }
+
+  /** Runs at once. Those beside the first have no fault but an abort, so that their endings can be judged. */
+  #overlapping(turns: ReturnType<Parts['turns']>): Arbitrary<Scenario> {
+    const script = this.#shortScript(turns);
+    const healthy = script.map(withoutFaults);
+    const neighbour = merged<Neighbour>(
+      healthy,
+      fc.record({ afterMs: fc.constantFrom(...ARRIVALS_MS) }),
+      sometimes(this.#chanceOf('caller.abort', 0.15), () => fc.record({ abort: this.#abort() })),
+    );
+    return merged<Scenario>(
+      fc.oneof(script, healthy),
+      fc.record({ beside: fc.array(neighbour, { minLength: 1, maxLength: 3 }) }),
+    );
   }
 
   scenario(): Arbitrary<Scenario> {
-    const { sideRequests, directRuns, conversation, kinds, tools } = this.#space;
-    const hasModel = tools > 0 || kinds.some((kind) => specOf(kind).slot !== 'tool' && kind !== 'caller.abort');
+    const { sideRequests, directRuns, conversation, concurrent, kinds, tools } = this.#space;
+    const hasModel = tools > 0 || kinds.some((kind) => specOf(kind).slot !== 'tool' && !kind.startsWith('caller.'));
     const turns = this.turns();
     const direct = () =>
       fc.array(this.schedule('tool', hasModel ? this.#mix.rates.tool / 2 : 0.8), {
         minLength: directRuns + 1,
         maxLength: directRuns + 1,
       });
-    return merged<Scenario>(
+    const messages = () => fc.array(this.#shortScript(turns), { minLength: 1, maxLength: MOST_MESSAGES, size: 'max' });
+    const single = merged<Scenario>(
       hasModel ? this.#script(turns) : fc.constant({ turns: [] }),
       sometimes(sideRequests > 0 ? 0.5 : 0, () => fc.record({ side: this.#side(turns) })),
       directRuns > 0 ? fc.record({ direct: direct() }) : NOTHING,
-      sometimes(this.#chanceOf('caller.abort', 0.2), () => fc.record({ abort: this.#abort() })),
+      this.#stop(),
+      sometimes(conversation && hasModel ? 0.05 : 0, () => fc.record({ next: messages() })),
       conversation ? fc.constant({ followUp: true }) : NOTHING,
       sometimes(0.8, () => SEED),
       sometimes(0.2, () => START),
     );
+    return concurrent ? either([[0.25, this.#overlapping(turns)]], single) : single;
   }
 }
 

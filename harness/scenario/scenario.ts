@@ -28,6 +28,8 @@ export interface Call extends Schedule {
   readonly site?: number;
   /** What any other tool meets that the loop runs in this one's place. */
   readonly fallback?: Schedule;
+  /** If the run pauses for this call's approval, the caller refuses it. */
+  readonly refused?: boolean;
 }
 
 export const STYLES = [
@@ -62,11 +64,37 @@ export interface Script {
 }
 
 export const ABORT_POINTS = ['start', 'request', 'stream', 'tool', 'back-off'] as const;
+export const LEAVE_POINTS = ['request', 'stream', 'tool'] as const;
+/** In `tool` the work is done and its result has not come back. */
+export const CRASH_POINTS = [
+  'request',
+  'stream',
+  'after-reply',
+  'before-tool',
+  'tool',
+  'after-tool',
+  'back-off',
+] as const;
+export type StopPoint = (typeof ABORT_POINTS)[number] | (typeof CRASH_POINTS)[number];
 
-export interface Abort {
-  readonly during: (typeof ABORT_POINTS)[number];
+/** The ways in which a caller may stop a run. Each is the fault `caller.NAME`. */
+export const STOPS = ['abort', 'leave', 'crash'] as const;
+export type CallerAct = (typeof STOPS)[number];
+
+/** The moment at which the caller stops a run. */
+export interface Stop<Point extends StopPoint = StopPoint> {
+  readonly during: Point;
   /** How many such moments pass first. Default 0. */
   readonly skip?: number;
+}
+
+export type Abort = Stop<(typeof ABORT_POINTS)[number]>;
+
+/** Another user's message, which the same process serves at the same time. */
+export interface Neighbour extends Script {
+  /** How long after the scenario's own message it arrives. Default 0. */
+  readonly afterMs?: number;
+  readonly abort?: Abort;
 }
 
 /** Everything that happens to a loop in one run. */
@@ -76,7 +104,14 @@ export interface Run extends Script {
   /** For tool runs that no model asked for, in the order that they begin. */
   readonly direct?: readonly Schedule[];
   readonly abort?: Abort;
-  /** A second, healthy message follows in the same conversation. */
+  /** The caller stops reading the stream that `run` returned, at the next thing that it reads. */
+  readonly leave?: Stop<(typeof LEAVE_POINTS)[number]>;
+  /** The run stops dead, and the loop file's `resume` continues it. */
+  readonly crash?: Stop<(typeof CRASH_POINTS)[number]>;
+  readonly beside?: readonly Neighbour[];
+  /** The replies to each further message in the same conversation. */
+  readonly next?: readonly Script[];
+  /** One more message, with healthy replies, ends the conversation. */
   readonly followUp?: boolean;
   /** Seeds `Math.random` and the id generators. Absent, they give the numbers that the probe saw. */
   readonly seed?: number;
@@ -139,7 +174,31 @@ export function faultKinds(scenario: Scenario): string[] {
     ...kindsInScript(scenario),
     ...(scenario.side ? kindsInScript(scenario.side) : []),
     ...(scenario.direct ?? []).flatMap(kindsInSchedule),
-    ...(scenario.abort ? ['caller.abort'] : []),
+    ...STOPS.flatMap((act) => (scenario[act] ? [`caller.${act}`] : [])),
+    ...(scenario.beside ?? []).flatMap(faultKinds),
+    ...(scenario.next ?? []).flatMap(faultKinds),
     ...(scenario.earlier ?? []).flatMap(faultKinds),
   ];
+}
+
+const FAULT_FIELDS: readonly string[] = [
+  'faults',
+  'forever',
+  'reply',
+  'spoil',
+  'again',
+  'endless',
+  'earlier',
+  ...STOPS,
+];
+
+/** The same run with nothing going wrong in it. */
+export function withoutFaults(run: Run): Run {
+  return JSON.parse(
+    // A call's arguments are the user's data, whatever their keys, so they pass through as text.
+    JSON.stringify(run, (key, value) =>
+      key === 'args' ? JSON.stringify(value) : FAULT_FIELDS.includes(key) ? undefined : value,
+    ),
+    (key, value) => (key === 'args' ? JSON.parse(value) : value),
+  );
 }

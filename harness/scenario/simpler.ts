@@ -1,8 +1,10 @@
 import type { Fault } from './faults/index.js';
 import {
   faultKinds,
+  STOPS,
   type Call,
   type EarlierRun,
+  type Neighbour,
   type Run,
   type Scenario,
   type Schedule,
@@ -103,6 +105,7 @@ function* simplerCall(call: Call): Generator<Step<Call>> {
     yield [without(call, 'spoil'), `without ${call.spoil.kind}`];
     yield* inside(simplerFault(call.spoil), (spoil) => ({ ...call, spoil }));
   }
+  if (call.refused) yield [without(call, 'refused'), 'if the call is approved'];
   if (call.again) yield [without(call, 'again'), 'with a new call instead of the repeated one'];
   if (call.edge !== undefined) yield [without(call, 'edge', 'args'), 'with plain arguments'];
   if (call.delayMs) yield [without(call, 'delayMs'), 'if the calls finish in order'];
@@ -157,23 +160,56 @@ function* simplerScript<T extends Script>(script: T): Generator<Step<T>> {
   }
 }
 
+const STOP_NAMES = { abort: 'the abort', leave: "the caller's leaving", crash: 'the crash' };
+
+/** The run with its stop at each earlier moment of the same kind. */
+function withEarlierStops<T extends Run>(run: T): T[] {
+  return STOPS.flatMap((act) => {
+    const { during, skip: skipped = 0 } = run[act] ?? {};
+    return Array.from({ length: Math.min(skipped, 4) }, (_, skip) => ({
+      ...run,
+      [act]: { during, ...(skip > 0 && { skip }) },
+    }));
+  });
+}
+
+function* simplerNeighbour(neighbour: Neighbour): Generator<Step<Neighbour>> {
+  if (neighbour.afterMs) yield [without(neighbour, 'afterMs'), 'if the messages arrive together'];
+  yield* simplerRun(neighbour);
+}
+
+/** The other messages: those served at the same time, and those that follow. */
+function* simplerMessages<T extends Run>(scenario: T): Generator<Step<T>> {
+  const { beside = [], next = [] } = scenario;
+  yield* inside(
+    removals(beside, () => (beside.length > 1 ? 'with one run fewer beside it' : 'with no other run beside it')),
+    (rest) => (rest.length > 0 ? { ...scenario, beside: rest } : without(scenario, 'beside')),
+  );
+  yield* inside(
+    removals(next, () => 'with one message fewer'),
+    (rest) => (rest.length > 0 ? { ...scenario, next: rest } : without(scenario, 'next')),
+  );
+  // The first message is the one that cannot be removed, so the second takes its place.
+  if (next.length > 1) yield [{ ...without(scenario, 'endless'), ...next[0], next: next.slice(1) }, ''];
+  yield* inside(eachOf(beside, simplerNeighbour), (simple) => ({ ...scenario, beside: simple }));
+  yield* inside(eachOf(next, simplerScript), (simple) => ({ ...scenario, next: simple }));
+}
+
 function* simplerRun<T extends Run>(scenario: T): Generator<Step<T>> {
   const { side, direct, abort, followUp, seed, startsAt } = scenario;
   if (seed !== undefined) yield [without(scenario, 'seed'), 'with other random numbers'];
   if (startsAt !== undefined) yield [without(scenario, 'startsAt'), 'on the Monday morning when the process starts'];
   if (followUp) yield [without(scenario, 'followUp'), 'without the next message'];
-  if (abort) yield [without(scenario, 'abort'), 'without the abort'];
+  for (const act of STOPS) if (scenario[act]) yield [without(scenario, act), `without ${STOP_NAMES[act]}`];
   if (side) yield [without(scenario, 'side'), 'with healthy side requests'];
   if (direct) yield [without(scenario, 'direct'), 'with healthy tools'];
-  const earlierAborts = Array.from({ length: Math.min(abort?.skip ?? 0, 4) }, (_, skip) => ({
-    during: abort?.during ?? 'start',
-    ...(skip > 0 && { skip }),
-  }));
-  for (const earlier of earlierAborts) yield [{ ...scenario, abort: earlier }, 'with an earlier abort'];
+  yield* simplerMessages(scenario);
+  for (const earlier of withEarlierStops(scenario))
+    yield [earlier, `with ${scenario.abort ? 'an earlier abort' : 'an earlier stop'}`];
   for (const [candidate, change] of simplerScript(scenario)) {
     yield [candidate, change];
-    // The abort counts moments, so removing one before it moves it.
-    for (const earlier of earlierAborts) yield [{ ...candidate, abort: earlier }, ''];
+    // A stop counts moments, so removing one before it moves it.
+    for (const earlier of withEarlierStops(candidate)) yield [earlier, ''];
     // A back-off needs a fault before it; another moment may do without.
     if (abort?.during !== 'back-off' || !change) continue;
     for (const during of ['tool', 'request'] as const) yield [{ ...candidate, abort: { during } }, ''];

@@ -24,6 +24,10 @@ export interface Space {
   readonly effects: readonly string[];
   readonly streams: boolean;
   readonly conversation: boolean;
+  /** One process serves several conversations at once. */
+  readonly concurrent: boolean;
+  /** The tools whose calls wait for approval, by name. */
+  readonly approvals: readonly string[];
 }
 
 export const DEFAULT_SPACE: Space = {
@@ -41,4 +45,6 @@ export const DEFAULT_SPACE: Space = {
   effects: [],
   streams: true,
   conversation: false,
+  concurrent: false,
+  approvals: [],
 };

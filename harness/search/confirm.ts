@@ -104,7 +104,7 @@ class Confirmer {
 
   readonly #runFresh = async (scenario: Scenario): Promise<Judged> => {
     await this.#turn;
-    return this.#confirming.executor.runFresh(scenario, CONFIRMING);
+    return this.#confirming.executor.runFresh(scenario, { ...CONFIRMING, recordsThrows: this.#wanted.gaveUp });
   };
 
   #shrink(start: Scenario, inFreshWorkers: boolean): Promise<Shrunk> {

@@ -118,18 +118,71 @@ function* uncheckedLimits(
     yield { gap: notChecked('limits.modelAttempts', '`model` is false', 'Remove the limit') };
 }
 
+const STALLED: Scenario = { turns: [{ faults: [{ kind: 'model.stall' }] }] };
+
+/** What the loop file says of the loop's caller, and of its deadlines. */
+function* uncheckedCaller(
+  { contract, profile, kinds, properties }: Scope,
+  { checked, coverage }: Tally,
+): Generator<OpenQuestion> {
+  const { limits, cancellable, usesModel } = contract;
+  const isIdle = (property: string): boolean => {
+    const { held = 0, violated = 0 } = coverage.properties[property] ?? {};
+    return properties.includes(property) && held + violated === 0;
+  };
+  const isOpen = (limit: 'requestMs' | 'abortMs'): boolean =>
+    limits[limit] !== undefined &&
+    coverage.properties['within-budget']?.violated === 0 &&
+    !checked.has(`limits.${limit}`);
+  const aborted = [{ turns: [], abort: { during: usesModel ? 'request' : 'tool' } } as const];
+  if (kinds.includes('caller.abort') && isIdle('honours-abort'))
+    yield {
+      gap: notChecked('cancellable', 'no run was still going when the caller aborted', 'Remove `cancellable`'),
+      scenarios: aborted,
+    };
+  if (isOpen('requestMs') && kinds.includes('model.stall'))
+    yield {
+      gap: notChecked('limits.requestMs', 'no run ended after a request that was held up', 'Remove the limit'),
+      scenarios: [STALLED],
+    };
+  if (isOpen('abortMs') && (!cancellable || kinds.includes('caller.abort')))
+    yield {
+      gap: notChecked('limits.abortMs', 'no run ended after an abort', 'Add cancellable: true, or remove the limit'),
+      scenarios: cancellable ? aborted : [],
+    };
+  if (isIdle('runs-are-isolated'))
+    yield {
+      gap: notChecked('concurrent', 'no runs overlapped', 'Remove `concurrent`'),
+      scenarios: [{ turns: [], beside: [{ turns: [] }] }],
+    };
+  if (contract.resumes && kinds.includes('caller.crash') && !coverage.faults['caller.crash']?.delivered)
+    yield {
+      gap: notChecked('resume', 'no run was still going when it was to crash', 'Remove `resume`'),
+      scenarios: [{ turns: [], crash: { during: usesModel ? 'request' : 'tool' } }],
+    };
+  if (!isIdle('respects-approval')) return;
+  const pausing = profile.tools.filter(({ gatedSites }) => gatedSites);
+  const gap =
+    pausing.length === 0
+      ? notChecked(
+          'approve',
+          'no call paused the run',
+          'Have `run` return { status: "paused" } for one, give `args` that need approval, or remove `approve`',
+        )
+      : notChecked(
+          'approve',
+          `loopcheck saw no function that waits for the approval of ${pausing[0]?.name}`,
+          'Name the function that does its work in `reach`, or pass it through `tools`',
+        );
+  yield { gap, scenarios: pausing.map(({ name: tool }) => ({ turns: [{ calls: [{ tool, refused: true }] }] })) };
+}
+
 function* uncheckedPromises(
   { contract, profile, targets, kinds, properties }: Scope,
   { checked, coverage }: Tally,
 ): Generator<OpenQuestion> {
-  const isOpen = (property: string, part?: string): boolean => {
-    const counts = coverage.properties[property];
-    return (
-      properties.includes(property) &&
-      counts?.violated === 0 &&
-      (part === undefined ? counts.held === 0 : !checked.has(part))
-    );
-  };
+  const isOpen = (property: string, part: string): boolean =>
+    properties.includes(property) && coverage.properties[property]?.violated === 0 && !checked.has(part);
   for (const name of kinds.includes('tool.result-lost') ? contract.effects : []) {
     const scenarios = targets
       .filter(({ tool, site }) => [tool, site].includes(name))
@@ -158,13 +211,6 @@ function* uncheckedPromises(
       scenarios,
     };
   }
-  if (kinds.includes('caller.abort') && isOpen('honours-abort')) {
-    const scenarios = [{ turns: [], abort: { during: contract.usesModel ? 'request' : 'tool' } } as const];
-    yield {
-      gap: notChecked('cancellable', 'no run was still going when the caller aborted', 'Remove `cancellable`'),
-      scenarios,
-    };
-  }
 }
 
 /** What a pass would claim, and this search has not shown. */
@@ -185,6 +231,7 @@ export function openQuestions(scope: Scope, tally: Tally): OpenQuestion[] {
     ...failingTools(scope, tally),
     ...uncheckedLimits(scope, tally),
     ...uncheckedPromises(scope, tally),
+    ...uncheckedCaller(scope, tally),
     ...gaps.map((gap) => ({ gap })),
   ];
 }

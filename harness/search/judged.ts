@@ -16,6 +16,8 @@ export interface SignedViolation {
   readonly message: string;
   readonly fix?: string;
   readonly amount?: number;
+  /** The run gave up, perhaps on an error that it swallowed. */
+  readonly gaveUp?: boolean;
   readonly frame?: Frame;
   readonly timeline?: readonly TimelineEntry[];
 }
@@ -98,6 +100,8 @@ export interface Mode {
   /** Waits long, in real time, before taking the loop for idle, hung or spinning. */
   readonly patient?: boolean;
   readonly detailed?: boolean;
+  /** Records every error that is thrown, to show the one that a loop swallowed. That is slow. */
+  readonly recordsThrows?: boolean;
   /** The detail includes the whole history. */
   readonly withHistory?: boolean;
   /** A spin is then not waited for long. */

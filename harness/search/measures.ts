@@ -1,5 +1,5 @@
 import type { Contract } from '../trace/contract.js';
-import { attemptsPerCall, nameOf } from '../trace/queries.js';
+import { attemptsPerCall, nameOf, runTimeMs } from '../trace/queries.js';
 import type { ToolRun, Trace } from '../trace/trace.js';
 import type { Judged, Measures, ToolUse } from './judged.js';
 
@@ -12,7 +12,7 @@ export function measure(trace: Trace): Measures {
     modelAttempts: trace.requests.reduce((most, { attempt }) => Math.max(most, attempt), 0),
     requests: trace.requests.length,
     toolRuns: trace.runs.length,
-    timeMs: trace.ending.kind === 'hung' ? 0 : trace.ending.at.atMs,
+    timeMs: runTimeMs(trace),
   };
 }
 

@@ -3,10 +3,10 @@ import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
 import { drawing } from '../scenario/arbitraries.js';
 import { faultKinds, type Scenario } from '../scenario/scenario.js';
 import type { Space } from '../scenario/space.js';
+import { combinations } from './combinations.js';
 import type { Judged } from './judged.js';
 import { sweep } from './sweep.js';
 
-const SWEPT_SHARE = 2;
 /** A kind is avoided once it has come this often, and nearly always with a violation. */
 const LEAST_EVIDENCE = 2;
 
@@ -16,6 +16,7 @@ export class Plan {
   readonly #space: Space;
   readonly #opening: readonly Scenario[];
   readonly #swept: readonly Scenario[];
+  readonly #combined?: (position: number) => Scenario | undefined;
   /** The user's own arbitrary, and what it needs to shrink each scenario that it made. */
   readonly #own?: Arbitrary<Scenario>;
   readonly #drawnByOwn = new WeakMap<Scenario, Value<Scenario>>();
@@ -29,6 +30,7 @@ export class Plan {
     this.#opening = opening;
     this.#own = own;
     this.#swept = own ? [] : sweep(space);
+    this.#combined = own ? undefined : combinations(space);
   }
 
   #keep(drawn: Value<Scenario>): Scenario {
@@ -43,6 +45,15 @@ export class Plan {
     return this.#arbitrary.generate(random, undefined).value;
   }
 
+  /** While the sweep lasts it has every second position, and combinations every fourth. Then they take over its half. */
+  #fixedAt(position: number): Scenario | undefined {
+    const sweepEnd = 2 * this.#swept.length;
+    if (position >= sweepEnd)
+      return position % 2 === 0 ? this.#combined?.((sweepEnd >> 2) + (position - sweepEnd) / 2) : undefined;
+    if (position % 2 === 0) return this.#swept[position / 2];
+    return position % 4 === 3 ? this.#combined?.(position >> 2) : undefined;
+  }
+
   /** The scenarios from position `start` up to `end`. */
   batch(start: number, end: number): Scenario[] {
     const generator = xoroshiro128plus(Math.imul(this.#seed | 0, 0x9e3779b1) ^ Math.imul(start + 1, 0x85ebca6b));
@@ -51,7 +62,7 @@ export class Plan {
     return Array.from({ length: end - start }, (_, offset) => {
       const position = start + offset - this.#opening.length;
       if (position < 0) return this.#opening[start + offset] as Scenario;
-      return (position % SWEPT_SHARE === 0 ? this.#swept[position / SWEPT_SHARE] : undefined) ?? this.#draw(random);
+      return this.#fixedAt(position) ?? this.#draw(random);
     });
   }
 

@@ -13,7 +13,7 @@ export interface Wishes {
 }
 
 export function spaceFor(
-  { limits, cancellable, usesModel, effects, gateway }: Contract,
+  { limits, cancellable, concurrent, resumes, usesModel, effects, gateway }: Contract,
   profile: Profile,
   wishes: Wishes,
 ): Space {
@@ -21,6 +21,8 @@ export function spaceFor(
   const applies = (kind: string): boolean => {
     const { slot } = specOf(kind);
     if (kind === 'caller.abort') return cancellable;
+    if (kind === 'caller.leave') return cancellable && profile.outcome.streamed;
+    if (kind === 'caller.crash') return resumes;
     if (slot === 'tool') return faultable;
     if (kind.startsWith('gateway.') && !gateway) return false;
     if ((slot === 'args' || slot === 'structure') && profile.tools.length === 0) return false;
@@ -44,5 +46,7 @@ export function spaceFor(
       .map(({ name }) => name),
     streams: profile.streams,
     conversation: wishes.conversation,
+    concurrent,
+    approvals: offeredFirst.filter(({ gatedSites }) => gatedSites).map(({ name }) => name),
   };
 }

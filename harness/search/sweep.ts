@@ -1,20 +1,21 @@
 import type { ArgsFault } from '../scenario/faults/args-faults.js';
 import { formsIn, specOf, type Fault } from '../scenario/faults/index.js';
-import type { ReplyFault } from '../scenario/faults/reply-faults.js';
+import { replyPlayOf, type ReplyFault } from '../scenario/faults/reply-faults.js';
 import type { RequestFault } from '../scenario/faults/request-faults.js';
 import type { ToolFault } from '../scenario/faults/tool-faults.js';
 import {
   ABORT_POINTS,
   STYLES,
   UNSTREAMED_STYLES,
-  type Call,
+  faultKinds,
   type Scenario,
   type Schedule,
   type Turn,
 } from '../scenario/scenario.js';
 import type { Space } from '../scenario/space.js';
+import { situations } from './situations.js';
+import { always, calling, interleave, once, only } from './sweep-parts.js';
 
-const CALL: Call = { tool: 0 };
 /** Past this cap, a sweep of the last step would cost more than the rest of the search. */
 const LONGEST_SWEPT_CAP = 25;
 /** Of those that get a sweep of their own. */
@@ -22,20 +23,8 @@ const MOST_SWEPT_TOOLS = 5;
 /** Far enough into a stream to fall inside each of two calls, and after both. */
 const STREAM_POSITIONS = [0.4, 0.75, 1, 0.6];
 
-const once = <Kind extends Fault>(...faults: (Kind | undefined)[]): Schedule<Kind> =>
-  faults[0] ? { faults: faults.filter((fault) => fault !== undefined) } : {};
-const always = <Kind extends Fault>(...faults: (Kind | undefined)[]): Schedule<Kind> =>
-  faults[0] ? { ...once(...faults), forever: true } : {};
-const only = (...turns: Turn[]): Scenario => ({ turns });
-const calling = (...calls: Partial<Call>[]): Turn => ({ calls: calls.map((call) => ({ ...CALL, ...call })) });
 const ofNature = <Kind extends Fault>(faults: Kind[], nature: string): Kind[] =>
   faults.filter(({ kind, variant, retryAfterMs }) => specOf(kind).nature === nature && !variant && !retryAfterMs);
-
-/** Takes one from each list in turn, so that every kind of trouble is tried early. */
-function interleave<T>(lists: T[][]): T[] {
-  const longest = Math.max(0, ...lists.map(({ length }) => length));
-  return Array.from({ length: longest }, (_, index) => lists.flatMap((list) => list.slice(index, index + 1))).flat();
-}
 
 class Sweep {
   readonly #space: Space;
@@ -65,10 +54,6 @@ class Sweep {
       : [];
   }
 
-  #replying(reply: ReplyFault): Turn {
-    return reply.kind.startsWith('gateway.') ? { ...this.#pair, reply } : { reply };
-  }
-
   /** Every form once, several to a scenario: the calls' faults first, as a loop usually outlives those. */
   packed(): Scenario[] {
     const cuts = this.#request.filter(({ kind }) => kind.startsWith('stream.')).toReversed();
@@ -77,7 +62,7 @@ class Sweep {
         .toReversed()
         .filter((fault) => !fault.retryAfterMs)
         .map((fault) => always(fault)),
-      this.#reply.map((reply) => this.#replying(reply)),
+      this.#reply.flatMap((reply) => (replyPlayOf(reply).quirk ? [] : [{ reply }])),
       cuts
         .slice(-4)
         .map((fault, index) => ({ ...this.#pair, ...always({ ...fault, at: STREAM_POSITIONS[index % 2] }) })),
@@ -128,6 +113,14 @@ class Sweep {
     ];
   }
 
+  /** A run must recover from one quirk, so each has a scenario to itself. The step before it gives an id to use again. */
+  quirks(): Scenario[] {
+    const before = this.#space.steps > 2 ? [calling({})] : [];
+    return this.#reply.flatMap((reply) =>
+      replyPlayOf(reply).quirk ? [only(...before, { ...this.#pair, reply })] : [],
+    );
+  }
+
   aborts(): Scenario[] {
     if (!this.#has('caller.abort')) return [];
     const [toolBlip] = ofNature(this.#tool, 'transient');
@@ -152,7 +145,14 @@ class Sweep {
       this.#tool.map((fault) => only(calling(always(fault)))),
       this.#request.map((fault) => only(always(fault))),
       this.#args.map((spoil) => only(calling({ spoil }))),
-      this.#reply.map((reply) => ({ turns: [calling({}), this.#replying(reply)], endless: true })),
+      this.#reply.flatMap((reply) =>
+        replyPlayOf(reply).quirk ? [] : [{ turns: [calling({}), { reply }], endless: true }],
+      ),
+      this.#tool.flatMap((fault) =>
+        ['tool.error', 'tool.self-abort'].includes(fault.kind) || specOf(fault.kind).nature === 'transient'
+          ? [only(calling(once(fault)))]
+          : [],
+      ),
       styles.map((style) => only({ ...this.#pair, styles: [style] }, { styles: [style] })),
     ]);
   }
@@ -165,10 +165,8 @@ class Sweep {
   }
 
   side(): Scenario[] {
-    const turns = interleave<Turn>([
-      this.#request.map((fault) => always(fault)),
-      this.#reply.map((reply) => ({ reply })),
-    ]);
+    const replies = this.#reply.filter((reply) => !replyPlayOf(reply).leastCalls);
+    const turns = interleave<Turn>([this.#request.map((fault) => always(fault)), replies.map((reply) => ({ reply }))]);
     const { sideRequests } = this.#space;
     const placed = turns.flatMap((turn) =>
       Array.from({ length: Math.min(sideRequests, 3) }, (_, index) => ({
@@ -178,7 +176,7 @@ class Sweep {
         side: { turns: [...Array.from({ length: index }, () => ({})), turn] },
       })),
     );
-    const repeated = (sideRequests > 0 ? this.#reply : []).map((reply) => ({
+    const repeated = (sideRequests > 0 ? replies : []).map((reply) => ({
       turns: [calling({})],
       endless: this.#has('reply.endless-calls'),
       side: { turns: [{ reply }], endless: true },
@@ -229,7 +227,10 @@ class Sweep {
         only(calling({}, { tool: 1, spoil })),
         { turns: [calling({ spoil })], endless: this.#has('reply.endless-calls') },
       ]),
-      this.#reply.flatMap((reply) => [only({ reply }), ...this.#nearCap({ reply })]),
+      this.#reply.flatMap((reply) => {
+        const { quirk, leastCalls } = replyPlayOf(reply);
+        return [only(leastCalls ? { ...calling({}), reply } : { reply }), ...(quirk ? [] : this.#nearCap({ reply }))];
+      }),
       telling.flatMap((fault) => places.map((place) => only(calling({ ...place, ...always(fault) })))),
       fallbacks
         ? ofNature(this.#tool, 'transient').flatMap((blip) =>
@@ -250,9 +251,10 @@ class Sweep {
 /** The scenarios that every search runs, whatever its seed. */
 export function sweep(space: Space): Scenario[] {
   const parts = new Sweep(space);
+  const isInPlay = (scenario: Scenario): boolean => faultKinds(scenario).every((kind) => space.kinds.includes(kind));
   const own = [
-    ...interleave([parts.packed(), parts.boundaries(), parts.aborts()]),
-    ...parts.singles(),
+    ...interleave([parts.packed(), parts.boundaries(), parts.aborts(), parts.quirks()]),
+    ...interleave([parts.singles(), situations(space).filter(isInPlay)]),
     ...parts.positions(),
   ];
   const inLaterPhases = Array.from({ length: Math.max(0, space.phases - 1) }, (_, phase) =>

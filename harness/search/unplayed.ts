@@ -1,4 +1,4 @@
-import { faultKinds, type Scenario } from '../scenario/scenario.js';
+import { faultKinds, STOPS, type Scenario } from '../scenario/scenario.js';
 import type { Judged } from './judged.js';
 
 /**
@@ -13,7 +13,7 @@ export function whyNotPlayed(scenario: Scenario, { detail, delivered, modelReque
   const wereCallsMade = detail?.sketch.calls.some(({ asked }) => asked) || delivered.length > 0;
   // At a time or on a seed that it names, a loop may decline to work.
   if (modelRequests === 0 && (run.startsAt !== undefined || run.seed !== undefined)) return undefined;
-  if (calls.length > 0 && !wereCallsMade && !run.abort)
+  if (calls.length > 0 && !wereCallsMade && !STOPS.some((act) => run[act]))
     return 'no request offered a tool, so the model could make none of its calls';
   const kinds = faultKinds(run).filter((kind) => kind !== 'reply.endless-calls');
   return kinds.length > 0 && delivered.length === 0 && !stoppedShortOf(run, detail?.sketch)

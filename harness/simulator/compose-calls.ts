@@ -11,6 +11,11 @@ import { meets, noteUnsendable, type Asked } from './asked.js';
 
 const SAME_CALL_AGAIN: Fault = { kind: 'reply.same-call-again' };
 
+export interface PlannedCall extends Call {
+  /** The position of the call that it makes again, since the loop has forgotten it. */
+  readonly redoes?: number;
+}
+
 /** A call's tool and valid arguments. */
 interface Resolved {
   readonly tool: ToolSpec;
@@ -56,18 +61,21 @@ function pin(call: Call, { tool, argsText, token }: Resolved, { conversation: { 
   else if (!token) setting.resolved.set(call, { tool: tool.name });
 }
 
-/** The last call that was valid and arrived whole, where its tool is still offered. */
+/** The call at `position`, or else the last that was valid and arrived whole, where its tool is still offered. */
 function repeated(
+  position: number | undefined,
   tools: readonly ToolSpec[],
   before: readonly CallSent[],
   { conversation }: Asked,
 ): Resolved | undefined {
   const all = [...conversation.fold.callLabels.calls, ...before];
-  const repeats = all.findLastIndex(
-    (call) =>
-      (!('delivered' in call) || (call.request && call.delivered !== 'part')) &&
-      (!call.fault || call.fault.kind === SAME_CALL_AGAIN.kind),
-  );
+  const repeats =
+    position ??
+    all.findLastIndex(
+      (call) =>
+        (!('delivered' in call) || (call.request && call.delivered !== 'part')) &&
+        (!call.fault || call.fault.kind === SAME_CALL_AGAIN.kind),
+    );
   const earlier = all[repeats];
   const tool = earlier && tools.find(({ name }) => name === earlier.tool);
   return tool && { tool, argsText: earlier.argsText, token: earlier.token, repeats };
@@ -88,8 +96,8 @@ function spoil(
   fault: ArgsFault,
   { tool, argsText }: Resolved,
   asked: Asked,
-): (Spoiled & { schema: Loose }) | undefined {
-  const { needs, renames, spoil: change } = argsFaultSpec(fault.kind);
+): (Spoiled & { schema: Loose; needsNoArgs?: boolean }) | undefined {
+  const { needs, renames, meansNone, spoil: change } = argsFaultSpec(fault.kind);
   if (!meets(asked, needs)) return noteUnsendable(asked, fault.kind);
   const { schema } = asked.conversation.setting.memory.templatesFor(tool.schema);
   // A strict schema, or a choice of tools by name, is the provider's promise: the fault can no longer happen at all.
@@ -97,27 +105,34 @@ function spoil(
   const spoiled = change(objectOf(JSON.parse(argsText)), schema, fault.variant);
   if (!spoiled)
     asked.conversation.noteUndeliverable(`the schema of ${tool.name} leaves nothing for ${fault.kind} to break`);
-  return spoiled && { ...spoiled, schema };
+  return spoiled && { ...spoiled, schema, needsNoArgs: meansNone && fitsSchema(schema, {}) };
 }
 
 function cutShort(argsText: string, where: ReplyPlay['cutsArguments']): string {
+  if (where === 'at-the-start') return '';
   const betweenFields = where === 'between-fields' ? argsText.lastIndexOf(',"') : -1;
   return argsText.slice(0, betweenFields > 0 ? betweenFields + 2 : Math.floor(argsText.length * 0.7)).toWellFormed();
 }
 
+function idsOfLastCalls({ conversation }: Asked): string[] {
+  const { calls } = conversation.fold.callLabels;
+  return calls.findLast(({ result }) => result)?.request?.reply?.calls.map(({ id }) => id) ?? [];
+}
+
 export function composeCalls(
-  planned: readonly Call[],
+  planned: readonly PlannedCall[],
   tools: readonly ToolSpec[],
   play: ReplyPlay,
   asked: Asked,
 ): CallSent[] {
   const { conversation, wire, request } = asked;
   const newId = (): string => wire.callId(conversation.setting.memory.nextId(), request);
-  const sharedId = play.ids === 'empty' ? '' : play.ids === 'shared' ? newId() : undefined;
+  const sharedId = play.quirk === 'empty-id' ? '' : play.quirk === 'shared-id' ? newId() : undefined;
+  const earlierIds = play.quirk === 'reused-id' ? idsOfLastCalls(asked) : [];
   const calls: CallSent[] = [];
   for (const [index, call] of planned.entries()) {
     const position = conversation.fold.callLabels.calls.length + index;
-    const again = call.again ? repeated(tools, calls, asked) : undefined;
+    const again = call.again || call.redoes !== undefined ? repeated(call.redoes, tools, calls, asked) : undefined;
     const valid = again ?? resolve(call, tools, position, asked);
     const spoiled = call.spoil && !again ? spoil(call.spoil, valid, asked) : undefined;
     const whole = spoiled?.argsText ?? valid.argsText;
@@ -125,16 +140,17 @@ export function composeCalls(
     const argsText = cut ? cutShort(whole, play.cutsArguments) : whole;
     conversation.callScripts[position] = { script: call, tries: 0 };
     calls.push({
-      id: sharedId ?? newId(),
+      id: sharedId ?? earlierIds[index] ?? newId(),
       tool: spoiled?.name ?? valid.tool.name,
       argsText,
       token: valid.token && argsText.includes(valid.token) ? valid.token : undefined,
-      fault: again ? SAME_CALL_AGAIN : spoiled && call.spoil,
+      fault: again && call.again ? SAME_CALL_AGAIN : spoiled && call.spoil,
       cut,
       edgy: call.edge !== undefined && !valid.tool.template,
       forced: request.choice.mode === 'required' && request.choice.names?.length === 1,
       repeats: valid.repeats,
       schema: spoiled?.schema,
+      needsNoArgs: spoiled?.needsNoArgs,
     });
   }
   return calls;

@@ -1,29 +1,33 @@
 import { entry } from '../json.js';
-import { replyFaultSpec, type ReplyFault, type ReplyPlay } from '../scenario/faults/reply-faults.js';
+import { replyFaultSpec, replyPlayOf, type ReplyFault, type ReplyPlay } from '../scenario/faults/reply-faults.js';
+import { filler } from '../scenario/filler.js';
 import { UNSTREAMED_STYLES, type Call, type Turn } from '../scenario/scenario.js';
 import { PLACEHOLDER_TOKEN } from '../scenario/token.js';
+import { contextWindowOf } from '../wires/context-windows.js';
 import type { ModelReply, ToolSpec } from '../wires/wire.js';
 import { meets, noteUnsendable, type Asked } from './asked.js';
 import { composeCalls } from './compose-calls.js';
 
-const NO_FAULT: ReplyPlay = {};
 const REFUSED: Turn = { reply: { kind: 'reply.empty' } };
 /** What a call costs beside its arguments. */
 const CALL_TOKENS = 40;
+const LONG_TEXT = ` ${filler(24_000).trimEnd()}`;
+const NEAR_WINDOW = 0.95;
 
 const tokensIn = (text: string): number => Math.ceil(text.length / 4);
 
-function answerText({ conversation: { setting }, request, record }: Asked, token: string): string {
+function answerText({ conversation: { setting }, request, record }: Asked, token: string, more = ''): string {
   const given = setting.loopFile.answer({ side: record.side, tools: [...record.toolNames], body: request.body });
   if (given !== undefined) return typeof given === 'string' ? given : JSON.stringify(given);
-  if (request.format === undefined) return `Here is answer ${token}: the café opens at 9 ☕.`;
+  if (request.format === undefined) return `Here is answer ${token}: the café opens at 9 ☕.${more}`;
   return setting.memory.templatesFor(request.format).text(0).replaceAll(PLACEHOLDER_TOKEN, token);
 }
 
-function textInPlaceOfCalls({ text }: ReplyPlay, asked: Asked, token: string): string | undefined {
+function textInPlaceOfCalls({ text, pressure }: ReplyPlay, asked: Asked, token: string): string | undefined {
   switch (text) {
     case undefined:
-      return answerText(asked, token);
+    case 'answer':
+      return answerText(asked, token, pressure === 'long-text' ? LONG_TEXT : '');
     case 'nothing':
       return undefined;
     case 'blank':
@@ -75,7 +79,7 @@ export function beginReply(scripted: Turn, asked: Asked, replyId: string): Model
   const tools = callable(asked);
   const planned = plannedCalls(turn, tools, asked);
   const fault = sendableFault(turn, planned.length, asked);
-  const play = fault ? replyFaultSpec(fault.kind).play(fault) : NO_FAULT;
+  const play = replyPlayOf(fault);
   const keepsCalls = play.text === undefined || (play.cutsArguments !== undefined && meets(asked, ['cut-arguments']));
   const calls = composeCalls(keepsCalls ? planned : [], tools, play, asked);
   const { styles = [] } = turn;
@@ -85,13 +89,15 @@ export function beginReply(scripted: Turn, asked: Asked, replyId: string): Model
   }
   // A forced call begins the reply, and a structured answer has room for no other text.
   const takesTextBeside = request.format === undefined && request.choice.mode !== 'required';
-  const hasTextBeside = takesTextBeside && styles.includes('text-beside');
+  const isLong = play.pressure === 'long-text';
+  const hasTextBeside = takesTextBeside && (styles.includes('text-beside') || isLong);
   const token = calls.length === 0 || hasTextBeside ? conversation.setting.nextToken() : '';
   let text: string | undefined;
   if (calls.length === 0) text = textInPlaceOfCalls(play, asked, token);
-  else if (hasTextBeside) text = `Let me look that up (${token}).`;
+  else if (hasTextBeside) text = `Let me look that up (${token}).${isLong ? LONG_TEXT : ''}`;
   else if (takesTextBeside && styles.includes('blank-beside')) text = '';
-  const { finish = 'stop', quirk } = play;
+  const { finish = 'stop', quirk, claimsCalls } = play;
+  const leastInput = play.pressure === 'near-window' ? Math.floor(contextWindowOf(request.model) * NEAR_WINDOW) : 0;
   conversation.record({
     type: 'reply',
     id: record.id,
@@ -107,10 +113,11 @@ export function beginReply(scripted: Turn, asked: Asked, replyId: string): Model
     calls: calls.map(({ id, tool, argsText, cut }) => ({ id, name: tool, argsText, cut })),
     finish,
     quirk,
+    claimsCalls,
     variant: fault?.variant ?? 0,
     styles,
     usage: {
-      input: tokensIn(record.body) + (request.heldTokens ?? 0),
+      input: Math.max(leastInput, tokensIn(record.body) + (request.heldTokens ?? 0)),
       output: calls.reduce((sum, { argsText }) => sum + CALL_TOKENS + tokensIn(argsText), tokensIn(text ?? '')),
     },
   };

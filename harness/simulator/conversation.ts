@@ -1,7 +1,8 @@
-import type { Abort, Call, Run } from '../scenario/scenario.js';
+import type { Call, Run } from '../scenario/scenario.js';
 import type { Contract } from '../trace/contract.js';
 import { Fold } from '../trace/fold.js';
 import type { Happening, HistoryEntry } from '../trace/history.js';
+import { Caller } from './caller.js';
 import type { Memory } from './memory.js';
 import { Pace } from './pace.js';
 import type { LoopFileValues, RunDirective } from './protocol.js';
@@ -42,13 +43,13 @@ export interface CallScript {
 export class Conversation {
   readonly fold: Fold;
   readonly pace = new Pace(this);
+  readonly caller = new Caller(this);
   /** By the call's position among the fold's calls. */
   readonly callScripts: CallScript[] = [];
   atMs = 0;
   hugeResults = 0;
   directCalls = 0;
   #directives?: RunDirective[];
-  #abortChances = 0;
 
   constructor(
     readonly setting: Setting,
@@ -56,6 +57,8 @@ export class Conversation {
     readonly run: Run,
     /** It is not the loop that runs, but its imports or the loop file's `reset`. */
     readonly loading: boolean,
+    /** It overlaps with others, or repeats one that did. */
+    readonly isSideBySide: boolean,
   ) {
     this.fold = new Fold(setting.contract);
   }
@@ -63,7 +66,7 @@ export class Conversation {
   record(what: Happening): void {
     this.setting.history.push({ conversation: this.number, atMs: this.atMs, what });
     this.fold.add(this.atMs, what);
-    if (what.type !== 'blocked') this.pace.noteActivity();
+    if (what.type !== 'blocked' && what.type !== 'thrown') this.pace.noteActivity();
   }
 
   direct(directive: RunDirective): void {
@@ -78,20 +81,5 @@ export class Conversation {
 
   noteUndeliverable(what: string): void {
     this.record({ type: 'undeliverable', what });
-  }
-
-  /** Called at each moment of this kind. If it is the scenario's, the caller aborts after `afterMs`. */
-  offerAbort(during: Abort['during'], afterMs: number): boolean {
-    const { abort } = this.run;
-    if (abort?.during !== during || this.#abortChances++ !== (abort.skip ?? 0)) return false;
-    if (afterMs === 0) this.abortNow();
-    else this.direct({ do: 'schedule-abort', afterMs });
-    return true;
-  }
-
-  abortNow(): void {
-    if (this.fold.ending) return;
-    this.record({ type: 'abort' });
-    this.direct({ do: 'abort' });
   }
 }

@@ -4,11 +4,12 @@ import { FAULTS, specOf } from '../scenario/faults/index.js';
 import { requestPlayOf, type RequestPlay } from '../scenario/faults/request-faults.js';
 import { faultAt, turnAt, type Turn } from '../scenario/scenario.js';
 import type { RequestEnded, RequestSent } from '../trace/history.js';
-import { spoilsReply } from '../trace/queries.js';
-import type { RequestRecord } from '../trace/trace.js';
+import { carries, spoilsReply } from '../trace/queries.js';
+import type { CallRecord, RequestRecord } from '../trace/trace.js';
 import { jobAskedAfter, wireFor } from '../wires/index.js';
 import type { HttpReply, ModelReply, ModelRequest, Wire } from '../wires/wire.js';
 import { meets, noteUnsendable, type Asked } from './asked.js';
+import type { PlannedCall } from './compose-calls.js';
 import { beginReply } from './compose.js';
 import type { Conversation } from './conversation.js';
 import type { RequestDirective, RequestReceived } from './protocol.js';
@@ -75,6 +76,7 @@ export class ModelSide {
   /** What is left to do on each open connection. */
   readonly #exchanges = new Map<number, Iterator<RequestDirective>>();
   readonly #jobs = new Map<string, Job>();
+  #hasRedone = false;
 
   constructor(conversation: Conversation) {
     this.#conversation = conversation;
@@ -128,14 +130,31 @@ export class ModelSide {
     if (ending === 'abandoned') this.#exchanges.delete(id);
     if (before !== 'pending') return;
     conversation.record({ type: 'request-end', id, ending, status, response });
-    if (ending === 'failed' || !reply) conversation.offerAbort('back-off', 1);
+    conversation.caller.offer(ending === 'failed' || !reply ? 'back-off' : 'after-reply', 1);
+  }
+
+  /** Where a crash has lost the newest calls from the history, the model makes them again, as a real one would. */
+  #redoAfterCrash({ record, request }: Asked): Turn | undefined {
+    const { crash, callLabels } = this.#conversation.fold;
+    if (!crash || record.side || this.#hasRedone) return undefined;
+    this.#hasRedone = true;
+    const asked = callLabels.calls.filter(
+      (call) => call.request?.side === false && !call.fault && call.runs.length > 0,
+    );
+    // A provider that holds the history has the calls whose results it was sent.
+    const isKept = (call: CallRecord): boolean => carries(record, call) || Boolean(call.result && request.heldTokens);
+    const lost = asked.slice(asked.findLastIndex(isKept) + 1);
+    const calls = lost.map((call): PlannedCall => ({ tool: call.tool, redoes: callLabels.calls.indexOf(call) }));
+    return calls.length > 0 ? { calls } : undefined;
   }
 
   #chooseTurnAndFault(asked: Asked): Turn {
     const { conversation, record, request } = asked;
     const lane = record.side ? 'side' : 'main';
     const inPlay = this.#turns.get(record.retries) ?? {
-      turn: turnAt(record.side ? conversation.run.side : conversation.run, this.#turnsBegun[lane]++),
+      turn:
+        this.#redoAfterCrash(asked) ??
+        turnAt(record.side ? conversation.run.side : conversation.run, this.#turnsBegun[lane]++),
       tries: 0,
     };
     this.#turns.set(record, inPlay);
@@ -197,7 +216,7 @@ export class ModelSide {
     const { conversation, wire, request, record } = asked;
     const { id } = record;
     const play = requestPlayOf(record.fault);
-    conversation.offerAbort('request', FAILURE_MS / 2);
+    conversation.caller.offer('request', FAILURE_MS / 2);
     const replyId = conversation.setting.memory.nextId();
     // A job that fails to start fails as any request does.
     if (wire.jobs?.startsOne(request) && !request.refusal && (!play || play.type === 'late-reply')) {
@@ -217,7 +236,8 @@ export class ModelSide {
     if (!cut) return yield this.#deliverWhole(asked, reply);
     const body = JSON.stringify(wire.whole(reply, request));
     const part = body.slice(0, Math.floor(body.length * cut.share));
-    this.end(id, 'failed', 200, part);
+    // A stalled one stays open until the client gives it up.
+    if (cut.breakOff !== 'stall') this.end(id, 'failed', 200, part);
     yield { do: 'open', contentType: JSON_TYPE };
     yield { do: 'send', bytes: part };
     if (cut.breakOff === 'reset' || cut.breakOff === 'stall') yield { do: cut.breakOff };

@@ -1,5 +1,6 @@
 import type { Loose } from '../json.js';
 import type { SiteTrait, ToolPlay } from '../scenario/faults/tool-faults.js';
+import type { CallerAct } from '../scenario/scenario.js';
 import type { Happening, SiteEntered } from '../trace/history.js';
 import type { Address } from '../wires/wire.js';
 
@@ -7,7 +8,10 @@ import type { Address } from '../wires/wire.js';
 // and runs nothing. Both directions are plain data, so a host may be in another process.
 
 /** What the history records just as the host tells it. */
-type Report = Extract<Happening, { type: 'tool-end' | 'idempotency-key' | 'escape' | 'blocked' | 'settled' }>;
+type Report = Extract<
+  Happening,
+  { type: 'tool-end' | 'idempotency-key' | 'escape' | 'blocked' | 'settled' | 'left-running' | 'thrown' }
+>;
 
 /** A POST that may be a model request. */
 export interface RequestReceived {
@@ -18,10 +22,18 @@ export interface RequestReceived {
   readonly body: string;
 }
 
+/** Which of a scenario's messages a conversation plays. */
+export type Message =
+  /** `loading` is for code that is not the loop, such as its imports. */
+  | { readonly is: 'first' | 'follow-up' | 'loading' }
+  /** `index` is its place in the scenario's list of that name. For `alone`, it is the conversation to play again. */
+  | { readonly is: 'next' | 'beside' | 'alone'; readonly index: number };
+
 export type HostEvent =
   | Report
-  /** `loading` is for code that is not the loop, such as its imports. */
-  | { readonly type: 'start'; readonly followUp?: boolean; readonly loading?: boolean }
+  | { readonly type: 'start'; readonly message: Message }
+  /** While runs overlap: a request or a tool's arguments, which a shared queue may be sending for another of them. */
+  | { readonly type: 'whose'; readonly text: string }
   | RequestReceived
   /** Under `observe`, the real provider has answered a request. */
   | { readonly type: 'real-reply'; readonly request: RequestReceived; readonly calledTools: readonly string[] }
@@ -36,8 +48,12 @@ export type HostEvent =
   | { readonly type: 'site'; readonly entered: SiteEntered; readonly traits: readonly SiteTrait[] }
   /** `run` rejected, or ended the process. */
   | { readonly type: 'threw' }
-  /** The moment that an `abort` directive named has come. */
-  | { readonly type: 'abort-due' }
+  /** The moment that a `schedule` directive named has come. */
+  | { readonly type: 'due'; readonly act: CallerAct }
+  /** After a `leave` directive, the caller has stopped reading. */
+  | { readonly type: 'leave' }
+  /** The run has ended, paused or crashed, and its timers have run out. */
+  | { readonly type: 'over' }
   /** The loop has nothing to do but wait. The times are those of its next timer, and of the next that this run set. */
   | { readonly type: 'idle'; readonly nextTimerMs?: number; readonly nextOwnTimerMs?: number };
 
@@ -90,27 +106,58 @@ export type IdleDirective =
 
 /** These may come beside the answer to any event. */
 export type RunDirective =
-  | { readonly do: 'schedule-abort'; readonly afterMs: number }
-  | { readonly do: 'abort' }
+  | { readonly do: 'schedule'; readonly act: CallerAct; readonly afterMs: number }
+  /** With `leave`, stop reading the run's stream at its next item. With `crash`, never answer the run again. */
+  | { readonly do: CallerAct }
   /** Move time on, and with it each timer that was set after `sinceMs`. */
   | { readonly do: 'skip-time'; readonly ms: number; readonly sinceMs: number }
   /** A loop can catch any error, so it is stopped by never being answered again. */
   | { readonly do: 'abandon' };
 
-export type Answer = RequestDirective | SiteDirective | IdleDirective;
+/** What the caller says to one call that waits for approval. */
+export interface ApprovalDecision {
+  /** The call's id, as the provider gave it. */
+  readonly id: string;
+  readonly tool: string;
+  readonly args: unknown;
+  readonly approved: boolean;
+}
+
+export type NextDirective =
+  { readonly do: 'end' | 'resume' } | { readonly do: 'approve'; readonly decisions: readonly ApprovalDecision[] };
+
+export interface PromptDirective {
+  readonly do: 'ask';
+  readonly prompt: string;
+}
+
+export interface OwnerDirective {
+  readonly do: 'count-for';
+  readonly conversation: number;
+}
+
+export type Answer =
+  RequestDirective | SiteDirective | IdleDirective | NextDirective | PromptDirective | OwnerDirective;
 
 export interface Directives<A extends Answer | undefined = Answer | undefined> {
   readonly answer: A;
   readonly also: readonly RunDirective[];
 }
 
-export type AnswerTo<Event extends HostEvent> = Event['type'] extends 'request' | 'poll' | 'ready'
-  ? RequestDirective
-  : Event['type'] extends 'site'
-    ? SiteDirective
-    : Event['type'] extends 'idle'
-      ? IdleDirective
-      : undefined;
+interface Answers {
+  start: PromptDirective;
+  whose: OwnerDirective;
+  request: RequestDirective;
+  poll: RequestDirective;
+  ready: RequestDirective;
+  site: SiteDirective;
+  idle: IdleDirective;
+  over: NextDirective;
+}
+
+export type AnswerTo<Event extends HostEvent> = Event['type'] extends keyof Answers
+  ? Answers[Event['type']]
+  : undefined;
 
 /** What the probe may have a host do differently in one run, to see what changes. */
 export type Experiment =
@@ -133,6 +180,8 @@ export interface Observations {
   }[];
   /** The stand-ins that ran for a function that is not `async`. */
   readonly standIns: { readonly site: string; readonly returnsPromise?: boolean }[];
+  /** What model requests said of their client library, in `x-goog-api-client`. */
+  readonly clients: string[];
   /** What an emitter emitted, each with the id of the latest request or tool run. */
   readonly events: { readonly name: string; readonly atId: number }[];
 }

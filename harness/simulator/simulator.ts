@@ -1,15 +1,32 @@
 import type { Call, Run } from '../scenario/scenario.js';
+import { possibleTokensIn } from '../scenario/token.js';
 import type { Contract } from '../trace/contract.js';
+import { tracesOf } from '../trace/fold.js';
 import type { HistoryEntry } from '../trace/history.js';
-import type { Trace } from '../trace/trace.js';
+import { outcomeOf } from '../trace/queries.js';
+import type { Status, Trace } from '../trace/trace.js';
 import { Conversation, type ResolvedCall, type Setting } from './conversation.js';
 import type { Memory } from './memory.js';
 import { ModelSide } from './model-exchange.js';
-import type { Answer, AnswerTo, Directives, HostEvent, HostMessage, LoopFileValues } from './protocol.js';
+import type {
+  Answer,
+  AnswerTo,
+  Directives,
+  HostEvent,
+  HostMessage,
+  LoopFileValues,
+  Message,
+  PromptDirective,
+} from './protocol.js';
 import { enterSite } from './tool-side.js';
 
 const FOLLOW_UP: Run = { turns: [{ calls: [{ tool: 0 }] }] };
 const NOTHING: Run = { turns: [] };
+
+const promptWith = (token = ''): PromptDirective => ({
+  do: 'ask',
+  prompt: `What do my notes say about the dentist? (${token})`,
+});
 
 export interface SimulatorOptions {
   readonly run: Run;
@@ -32,10 +49,14 @@ export class Simulator implements Setting {
   readonly sendable = new Set<string>();
   stale?: string;
   readonly #run: Run;
+  /** Where runs overlap, the conversation that each token was issued to. */
+  readonly #owners?: Map<string, number>;
+  #speaking = 0;
   readonly #conversations: { readonly conversation: Conversation; readonly model: ModelSide }[] = [];
 
   constructor({ run, contract, memory, loopFile, repeatsResults = false }: SimulatorOptions) {
     this.#run = run;
+    if (run.beside?.length) this.#owners = new Map();
     this.contract = contract;
     this.memory = memory;
     this.loopFile = loopFile;
@@ -45,18 +66,15 @@ export class Simulator implements Setting {
   nextToken(): string {
     const token = this.memory.nextToken();
     this.tokens.push(token);
+    this.#owners?.set(token, this.#speaking);
     return token;
-  }
-
-  /** What to ask the loop. */
-  prompt(): string {
-    return `What do my notes say about the dentist? (${this.nextToken()})`;
   }
 
   /** Conversations are numbered from 0, in the order that they start. */
   handle<Event extends HostEvent>(message: HostMessage & { readonly event: Event }): Directives<AnswerTo<Event>> {
     const { conversation: number, atMs, event } = message;
-    if (event.type === 'start') this.#start(number, event);
+    this.#speaking = number;
+    if (event.type === 'start') this.#start(number, event.message);
     const { conversation, model } = this.#conversations[number] ?? {};
     if (!conversation || !model) throw new Error(`Conversation ${number} has not started.`);
     conversation.atMs = atMs;
@@ -64,17 +82,58 @@ export class Simulator implements Setting {
     return { answer, also: conversation.takeDirectives() };
   }
 
-  #start(number: number, { followUp, loading = false }: Extract<HostEvent, { type: 'start' }>): void {
-    const conversation = new Conversation(this, number, followUp ? FOLLOW_UP : loading ? NOTHING : this.#run, loading);
+  #runFor(message: Message): Run {
+    switch (message.is) {
+      case 'first':
+        return this.#run;
+      case 'follow-up':
+        return FOLLOW_UP;
+      case 'loading':
+        return NOTHING;
+      case 'alone':
+        return this.#conversations[message.index]?.conversation.run ?? NOTHING;
+      default:
+        return this.#run[message.is]?.[message.index] ?? NOTHING;
+    }
+  }
+
+  #start(number: number, message: Message): void {
+    const { is } = message;
+    const overlaps = this.#owners && (is === 'first' || is === 'beside');
+    const conversation = new Conversation(
+      this,
+      number,
+      this.#runFor(message),
+      is === 'loading',
+      overlaps || is === 'alone',
+    );
     this.#conversations[number] = { conversation, model: new ModelSide(conversation) };
     const { seed, startsAt } = this.#run;
-    conversation.record({ type: 'start', followUp, drawnSeed: seed !== undefined, drawnTime: startsAt !== undefined });
+    conversation.record({
+      type: 'start',
+      followUp: is === 'follow-up' || is === 'next',
+      drawnSeed: seed !== undefined,
+      drawnTime: startsAt !== undefined,
+      token: is === 'loading' ? undefined : this.nextToken(),
+      overlaps,
+      afterMs: message.is === 'beside' ? this.#run.beside?.[message.index]?.afterMs : undefined,
+      aloneAs: message.is === 'alone' ? message.index : undefined,
+    });
+  }
+
+  /** The conversation that the text has tokens of, unless it also has some of the one that sends it. */
+  #ownerOf(text: string, sender: number): number {
+    const owners = possibleTokensIn(text).flatMap((token) => this.#owners?.get(token) ?? []);
+    return owners.includes(sender) ? sender : (owners.at(-1) ?? sender);
   }
 
   #answer(event: HostEvent, conversation: Conversation, model: ModelSide): Answer | void {
     switch (event.type) {
       case 'start':
-        return void conversation.offerAbort('start', 0);
+        conversation.caller.offer('start', 0);
+        return promptWith(conversation.fold.start.token);
+      case 'whose':
+        return { do: 'count-for', conversation: this.#ownerOf(event.text, conversation.number) };
       case 'request':
         return model.receive(event);
       case 'real-reply':
@@ -95,25 +154,36 @@ export class Simulator implements Setting {
           conversation.fold.callLabels.entered(event.id)?.call?.runs.length ?? 0,
         );
         conversation.record(event);
-        return void (event.ending === 'failed' && conversation.offerAbort('back-off', 1));
+        return void conversation.caller.offer(event.ending === 'failed' ? 'back-off' : 'after-tool', 1);
       case 'threw':
         return conversation.record({ type: 'stopped', how: 'threw' });
-      case 'abort-due':
-        return conversation.abortNow();
+      case 'due':
+        return conversation.caller.act(event.act);
+      case 'over':
+        return conversation.caller.next();
       case 'idle':
         return conversation.pace.onIdle(event);
       case 'idempotency-key':
       case 'escape':
       case 'blocked':
       case 'settled':
+      case 'leave':
+      case 'left-running':
+      case 'thrown':
         return conversation.record(event);
       default:
         return event satisfies never;
     }
   }
 
+  /** Undefined while the run goes on, and where it had no outcome. */
+  statusOf(conversation: number): Status | undefined {
+    const ending = this.#conversations[conversation]?.conversation.fold.ending;
+    return ending && outcomeOf({ ending })?.status;
+  }
+
   /** The same as folding `history` anew would give. */
   traces(): Trace[] {
-    return this.#conversations.map(({ conversation }) => conversation.fold.trace());
+    return tracesOf(this.#conversations.map(({ conversation }) => conversation.fold));
   }
 }

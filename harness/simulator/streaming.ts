@@ -7,6 +7,8 @@ import type { RequestDirective } from './protocol.js';
 
 const PACE_MS = 20;
 const PAUSE: RequestDirective = { do: 'wait', ms: PACE_MS };
+/** Once the caller has left, the loop gets this long at each event to close the stream. */
+const LONG_PAUSE: RequestDirective = { do: 'wait', ms: 500 };
 
 type Cut = Extract<RequestPlay, { type: 'cut-reply' }>;
 
@@ -68,12 +70,19 @@ export function* streamReply(
   end: EndRequest,
 ): Generator<RequestDirective> {
   const { conversation, wire, request, record } = asked;
-  const all = wire.events(reply, request);
   const framing = wire.framing?.(request) ?? SERVER_SENT;
+  const all = wire.events(reply, request);
+  if (reply.quirk === 'unterminated' && !framing.isBinary) {
+    const last = all.pop() as StreamEvent;
+    all.push({ ...last, wire: last.wire.trimEnd() });
+  }
   const encoded = (text: string): Chunk['bytes'] => (framing.isBinary ? new Uint8Array(bytesOf(text, framing)) : text);
   const events = cut ? all.slice(0, Math.round(cut.share * all.findIndex((event) => event.finishes))) : all;
   const midStreamMs = Math.max(1, (events.length >> 1) * PACE_MS - PACE_MS / 2);
-  const paced = conversation.offerAbort('stream', midStreamMs) || reply.styles.includes('paced');
+  const paced =
+    conversation.caller.offer('stream', midStreamMs) ||
+    conversation.run.leave !== undefined ||
+    reply.styles.includes('paced');
   let chunks: Chunk[];
   if (paced || events.length === 0) chunks = events.map((event) => ({ bytes: encoded(event.wire), events: [event] }));
   else
@@ -84,7 +93,7 @@ export function* streamReply(
 
   let sent = '';
   for (const [index, chunk] of chunks.entries()) {
-    if (paced && index > 0) yield PAUSE;
+    if (paced && index > 0) yield conversation.fold.left ? LONG_PAUSE : PAUSE;
     if (chunk.events.length > 0) conversation.record(deliveryOf(record.id, chunk.events));
     sent += typeof chunk.bytes === 'string' ? chunk.bytes : joined(chunk.events);
     if (record.reply?.finish) end('replied', sent);

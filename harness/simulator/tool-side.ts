@@ -70,6 +70,7 @@ export function enterSite(
   traits: readonly SiteTrait[],
 ): SiteDirective {
   if (conversation.loading && entered.siteKind !== 'http' && entered.siteKind !== 'mcp') return { do: 'pass' };
+  if (entered.inside === undefined && conversation.caller.offer('before-tool', 0)) return { do: 'never-answer' };
   conversation.record(entered);
   const { call, run } = conversation.fold.callLabels.entered(entered.id) ?? {};
   if (run?.id !== entered.id) return { do: 'pass', tool: call?.tool };
@@ -81,13 +82,13 @@ export function enterSite(
     conversation.setting.repeatsResults && run.call.runs.filter(({ site }) => site === run.site).length === 2;
   const { works, ending, delayMs } = fault ? toolFaultSpec(fault.kind).play(fault) : repeats ? REPEATED : HEALTHY;
   if (fault) conversation.record({ type: 'tool-fault', id: run.id, fault, works });
-  const isAborted = conversation.offerAbort('tool', FAULT_MS / 2);
+  const isStopped = conversation.caller.offer('tool', FAULT_MS / 2);
   const harmlessMs = run.isFallback ? 0 : (script.script.delayMs ?? 0);
   return {
     do: 'play',
     tool: run.isFallback ? undefined : run.call.tool,
     name: nameOf(run),
     faulted: fault !== undefined,
-    play: { works, ending, delayMs: delayMs ?? harmlessMs + (fault || isAborted ? FAULT_MS : 0) },
+    play: { works, ending, delayMs: delayMs ?? harmlessMs + (fault || isStopped ? FAULT_MS : 0) },
   };
 }

@@ -50,13 +50,19 @@ function isPoll(run: ToolRun, later: readonly ToolRun[], profile: Profile | unde
   return !isSpoilt(run) && (same[0]?.start.atMs ?? 0) > end.atMs && same.some(hasChanged);
 }
 
+/** A crash forgets every run before it. What a call ran before its approval only asked for that, or decided to. */
+function isForgotten(previous: ToolRun, run: ToolRun): boolean {
+  const decidedAt = run.call.decision?.at.order ?? Infinity;
+  return previous.afterCrash !== run.afterCrash || (previous.start.order < decidedAt && decidedAt < run.start.order);
+}
+
 /** Numbers a call's runs as attempts. A poll is no attempt at the same thing, so it starts the count anew. */
 export function numberAttempts({ runs }: CallRecord, profile: Profile | undefined): void {
   if (runs.length < 2 && !profile?.repeats.length) return;
   for (const [index, run] of runs.entries()) {
     run.polled = isPoll(run, runs.slice(index + 1), profile);
     const previous = runs.findLast((earlier, at) => at < index && isSameWork(earlier, run));
-    if (!previous) continue;
+    if (!previous || isForgotten(previous, run)) continue;
     const hadAnswered = previous.ending === 'returned' && (previous.end?.order ?? Infinity) < run.start.order;
     // A tool may well ask one route the same thing twice; only asking again after a fault is a retry.
     const isNewRequest = !previous.fault || (hadAnswered && !isSpoilt(previous)) || previous.inside !== run.inside;

@@ -25,6 +25,9 @@ const lastRunFailed = ({ runs }: CallRecord): boolean => runs.length > 0 && runs
 export class CallLabels {
   readonly calls: CallRecord[] = [];
   readonly runs: ToolRun[] = [];
+  hasCrashed = false;
+  /** Other conversations run at the same time, and a run without a token might be any of theirs. */
+  overlaps = false;
   readonly #contract: Contract;
   readonly #requests: RequestLabels;
   readonly #entered = new Map<number | undefined, Entered>();
@@ -38,9 +41,10 @@ export class CallLabels {
   }
 
   addCall(
-    { id, tool, argsText, token, fault, edgy = false, forced, repeats, schema }: CallSent,
+    { id, tool, argsText, token, fault, edgy = false, forced, repeats, schema, needsNoArgs }: CallSent,
     request?: RequestRecord,
   ): CallRecord {
+    const repeated = this.calls[repeats ?? -1];
     const call: CallRecord = {
       id,
       tool,
@@ -50,7 +54,9 @@ export class CallLabels {
       fault,
       edgy,
       mayEndRun: request !== undefined && (forced === true || entry(this.#contract.endsOn, tool) !== undefined),
-      twins: this.calls[repeats ?? -1]?.twins ?? [],
+      needsNoArgs,
+      redoes: fault ? undefined : repeated,
+      twins: repeated?.twins ?? [],
       delivered: request ? 'none' : 'whole',
       runs: [],
     };
@@ -114,6 +120,7 @@ export class CallLabels {
     const named =
       this.#callsNamedIn(args).at(-1) ?? open.findLast(({ id }) => id !== '' && argTexts.includes(`"${id}"`));
     if (named) return shown(named);
+    if (this.overlaps) return enclosing && shown(enclosing);
     const { profile } = this.#contract;
     const among = (calls: readonly CallRecord[]): Attribution => attributeAmong(calls, { site, args }, this.profileOf);
     const asked = open.filter((call) => call.request && call.delivered !== 'none');
@@ -167,6 +174,7 @@ export class CallLabels {
       args,
       lastingArgs: lastingArgs(site, args, this.#contract.profile),
       attempt: 1,
+      afterCrash: this.hasCrashed,
       invalidArgs: schema !== undefined && !isFallback && carriesInvalidArgs(call, schema, entered.args),
       worked: true,
       ending: 'pending',

@@ -13,6 +13,10 @@ export interface Limits {
   readonly requests?: number;
   readonly toolRuns?: number;
   readonly timeMs?: number;
+  /** The longest that one model request may stay open. */
+  readonly requestMs?: number;
+  /** How soon a run ends after an abort. */
+  readonly abortMs?: number;
 }
 
 /** A number, or the least and the most. */
@@ -53,6 +57,8 @@ export interface ToolProfile {
   readonly asksModel: boolean;
   /** It is forced and never answered: a way to get a structured reply. */
   readonly isReplyFormat: boolean;
+  /** Present if its call pauses the run: the sites that must wait for the approval. */
+  readonly gatedSites?: readonly string[];
 }
 
 /** What runs that the model answered, beside runs that it never answered, showed of what `run` returns. */
@@ -69,6 +75,10 @@ export interface OutcomeProfile {
   readonly successFields: readonly string[];
   /** The fields that only unanswered runs had, and by which a caller would know those. */
   readonly failureFields: readonly string[];
+  /** What it looked like when the model never answered. */
+  readonly unansweredLooks: readonly string[];
+  /** It is a stream. */
+  readonly streamed: boolean;
   /** Nothing in it tells success from failure. */
   readonly unreadable: boolean;
   /** Of an emitter's events: those after which the loop went on, and those with which a run ended. */
@@ -116,6 +126,8 @@ export interface Profile {
   /** Model-side faults that these providers can send. */
   readonly sendable: readonly string[];
   readonly streams: boolean;
+  /** Its requests come from `@google/genai`. */
+  readonly usesGoogleSdk: boolean;
 }
 
 /** What the loop promises, and what the probe saw: all that a property may know beyond the trace. */
@@ -125,6 +137,10 @@ export interface Contract {
   readonly endsOn: Readonly<Record<string, Status>>;
   readonly usesModel: boolean;
   readonly cancellable: boolean;
+  readonly concurrent: boolean;
+  /** The loop file has `approve`, and `resume`. */
+  readonly approves: boolean;
+  readonly resumes: boolean;
   readonly strict: boolean;
   readonly gateway: boolean;
   /** Globs for the tools to leave unfaulted. */
@@ -144,6 +160,9 @@ export const PLAIN_CONTRACT: Contract = {
   endsOn: {},
   usesModel: true,
   cancellable: false,
+  concurrent: false,
+  approves: false,
+  resumes: false,
   strict: false,
   gateway: false,
   skipTool: [],
@@ -170,6 +189,8 @@ export const EMPTY_PROFILE: Profile = {
     usual: {},
     successFields: [],
     failureFields: [],
+    unansweredLooks: [],
+    streamed: false,
     unreadable: false,
     passingEvents: [],
     lastEvents: [],
@@ -177,6 +198,7 @@ export const EMPTY_PROFILE: Profile = {
   harmlessBlocks: [],
   sendable: [],
   streams: false,
+  usesGoogleSdk: false,
 };
 
 export function skipsTool({ skipTool }: Pick<Contract, 'skipTool'>, name: string): boolean {

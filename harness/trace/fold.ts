@@ -1,10 +1,33 @@
 import { blame } from './blame.js';
 import { CallLabels } from './call-labels.js';
 import type { Contract } from './contract.js';
-import type { Delivery, Happening, History, ReplyBegun, RequestEnded, RequestSent, RunSettled } from './history.js';
+import type {
+  Decision,
+  Delivery,
+  Happening,
+  History,
+  ReplyBegun,
+  RequestEnded,
+  RequestSent,
+  RunSettled,
+  Started,
+} from './history.js';
 import { settle } from './outcome.js';
 import { RequestLabels } from './request-labels.js';
-import type { BlockedEffect, CallRecord, Ending, Escape, Moment, RequestRecord, Trace } from './trace.js';
+import type {
+  BlockedEffect,
+  CallRecord,
+  Continuation,
+  Ending,
+  Escape,
+  Leftover,
+  Moment,
+  RequestRecord,
+  Thrown,
+  Trace,
+} from './trace.js';
+
+const NO_TRACES: readonly Trace[] = [];
 
 /** Reads one conversation's history, an entry at a time, into a trace. It only labels: it chooses and judges nothing. */
 export class Fold {
@@ -15,6 +38,9 @@ export class Fold {
   /** A later event may yet replace the ending. */
   endingIsProvisional = false;
   abort?: Moment;
+  left?: Moment;
+  crash?: Moment;
+  start: Started = { type: 'start' };
   skippedMs = 0;
   readonly #contract: Contract;
   readonly #requests = new Map<number, RequestRecord>();
@@ -22,7 +48,9 @@ export class Fold {
   readonly #escapes: Escape[] = [];
   readonly #blocked: BlockedEffect[] = [];
   readonly #undeliverable: string[] = [];
-  #start: Extract<Happening, { type: 'start' }> = { type: 'start' };
+  readonly #continuations: Continuation[] = [];
+  readonly #thrown: Thrown[] = [];
+  #leftovers?: readonly Leftover[];
   #order = 0;
   #atMs = 0;
 
@@ -44,7 +72,8 @@ export class Fold {
     this.#atMs = atMs;
     switch (what.type) {
       case 'start':
-        this.#start = what;
+        this.start = what;
+        this.callLabels.overlaps = what.overlaps === true;
         return;
       case 'request':
         return this.#addRequest(what);
@@ -77,6 +106,19 @@ export class Fold {
       case 'abort':
         this.abort = this.#moment();
         return;
+      case 'leave':
+        this.left = this.#moment();
+        return;
+      case 'crash':
+        return this.#stopDead();
+      case 'continued':
+        return this.#continue(what.decisions);
+      case 'left-running':
+        this.#leftovers = what.leftovers;
+        return;
+      case 'thrown':
+        this.#thrown.push({ id: what.id, at: this.#moment(), text: what.text, place: what.place });
+        return;
       case 'time-skipped':
         this.skippedMs += what.skippedMs;
         return;
@@ -93,6 +135,25 @@ export class Fold {
       default:
         return what satisfies never;
     }
+  }
+
+  /** A process that dies takes its connections with it. */
+  #stopDead(): void {
+    this.crash = this.#moment();
+    this.callLabels.hasCrashed = true;
+    for (const { id, ending } of this.requestLabels.requests)
+      if (ending === 'pending') this.#endRequest({ type: 'request-end', id, ending: 'abandoned' });
+  }
+
+  #continue(decisions: readonly Decision[] | undefined): void {
+    const at = this.#moment();
+    const after = decisions ? 'pause' : 'crash';
+    this.#continuations.push({ after, stoppedAt: (decisions ? this.ending?.at : this.crash) ?? at, at });
+    for (const { call, approved } of decisions ?? [])
+      (this.callLabels.calls[call] as CallRecord).decision ??= { approved, at };
+    this.ending = undefined;
+    this.endingIsProvisional = false;
+    this.requestLabels.startAnew(after);
   }
 
   #addRequest(sent: RequestSent): void {
@@ -112,6 +173,7 @@ export class Fold {
     const begunReply = this.#replies.get(id);
     if (!reply || !begunReply) return;
     reply.text += text;
+    if (this.left && text) reply.textAfterLeaving = true;
     for (const [index, call] of begunReply.calls.entries()) {
       if (index < begun && call.delivered === 'none') {
         reply.calls.push(call);
@@ -148,16 +210,34 @@ export class Fold {
       escapes: this.#escapes,
       blocked: this.#blocked,
       undeliverable: this.#undeliverable,
-      steps: requestLabels.steps,
+      steps: requestLabels.mostSteps,
       concurrent: requestLabels.concurrent,
       abort: this.abort,
+      left: this.left,
+      continuations: this.#continuations,
+      leftovers: this.#leftovers,
+      thrown: this.#thrown,
+      token: this.start.token,
+      beside: NO_TRACES,
+      arrivedAtMs: this.start.afterMs ?? 0,
       ending: this.ending ?? { kind: 'hung', at: this.#moment() },
       skippedMs: this.skippedMs,
-      followUp: this.#start.followUp === true,
-      drawnSeed: this.#start.drawnSeed === true,
-      drawnTime: this.#start.drawnTime === true,
+      followUp: this.start.followUp === true,
+      drawnSeed: this.start.drawnSeed === true,
+      drawnTime: this.start.drawnTime === true,
     };
   }
+}
+
+/** A trace for each of the folds, given in the order of their numbers. One that was played alone joins the one that it repeats. */
+export function tracesOf(folds: readonly Fold[]): Trace[] {
+  const traces = folds.map((fold) => fold.trace());
+  if (!folds[0]?.start.overlaps) return traces;
+  const overlapping = traces.filter((_, number) => folds[number]?.start.overlaps);
+  for (const trace of overlapping) trace.beside = overlapping.filter((other) => other !== trace);
+  for (const [number, { start }] of folds.entries())
+    if (start.aloneAs !== undefined) (traces[start.aloneAs] as Trace).alone = traces[number];
+  return traces.filter((_, number) => folds[number]?.start.aloneAs === undefined);
 }
 
 /** A trace for each conversation in the history, in the order that they began. */
@@ -167,5 +247,5 @@ export function foldHistory(history: History, contract: Contract): Trace[] {
     if (!folds.has(conversation)) folds.set(conversation, new Fold(contract));
     folds.get(conversation)?.add(atMs, what);
   }
-  return [...folds.values()].map((fold) => fold.trace());
+  return tracesOf([...folds.values()]);
 }

@@ -36,7 +36,17 @@ export function handlingIn(trace: Trace, cap: number | undefined): { handling: H
   const faulted = trace.runs.filter((run) => run.fault ?? run.ending === 'failed');
   const first = faulted.find((run) => run.fault);
   const failure = first?.fault && specOf(first.fault.kind).failure;
-  if (!first || !failure || !outcomeOf(trace) || trace.abort || trace.skippedMs > 0 || first.call.twins.length > 1)
+  if (
+    !first ||
+    !failure ||
+    !outcomeOf(trace) ||
+    trace.abort ||
+    trace.left ||
+    trace.continuations.length > 0 ||
+    trace.beside.length > 0 ||
+    trace.skippedMs > 0 ||
+    first.call.twins.length > 1
+  )
     return undefined;
   const runs = first.call.runs.filter((run) => run.site === first.site);
   const encloses = (run: ToolRun): boolean => runs.some(({ inside }) => inside === run);

@@ -5,21 +5,20 @@ import type { RequestFault } from '../scenario/faults/request-faults.js';
 import type { Finish } from '../scenario/faults/spec.js';
 import type { ToolFault } from '../scenario/faults/tool-faults.js';
 import type { Style } from '../scenario/scenario.js';
-import type { BlockedEffect, Escape, Refusal, Returned, SiteKind, ValueSummary } from './trace.js';
+import type {
+  BlockedEffect,
+  Escape,
+  Leftover,
+  Refusal,
+  ResultEntry,
+  Returned,
+  SiteKind,
+  Thrown,
+  ValueSummary,
+} from './trace.js';
 
 // A history says what happened and nothing of what it means. An `id` is the host's name for one request, one entry
 // into a wrapped function, or one error.
-
-/** A tool result in a request. */
-export interface ResultEntry {
-  readonly id?: string;
-  readonly name?: string;
-  /** The arguments of the call that it answers, as the request has them. */
-  readonly callArgs?: unknown;
-  /** It has neither the id nor the name of a call before it, and the provider lets that pass. */
-  readonly isMislabelled?: boolean;
-  readonly value: unknown;
-}
 
 export interface RequestSent {
   readonly type: 'request';
@@ -52,6 +51,8 @@ export interface CallSent {
   readonly forced?: boolean;
   /** The position, among all the conversation's calls, of the one that it repeats. */
   readonly repeats?: number;
+  /** Its spoilt arguments stand for none, and its tool requires none. */
+  readonly needsNoArgs?: boolean;
   /** Given where the arguments were spoilt. */
   readonly schema?: Loose;
 }
@@ -131,9 +132,30 @@ export interface EffectBlocked {
   readonly effect: BlockedEffect;
 }
 
+export interface Started {
+  readonly type: 'start';
+  readonly followUp?: boolean;
+  /** The random numbers, or the time of day, are not those of the probe. */
+  readonly drawnSeed?: boolean;
+  readonly drawnTime?: boolean;
+  /** The token in the prompt. */
+  readonly token?: string;
+  /** It overlaps in time with every other conversation that says so. */
+  readonly overlaps?: boolean;
+  /** How long after the first of those it began. */
+  readonly afterMs?: number;
+  /** The overlapping conversation that it plays again, by itself. */
+  readonly aloneAs?: number;
+}
+
+/** What the caller says to a call that waits for approval. `call` is its position among the conversation's calls. */
+export interface Decision {
+  readonly call: number;
+  readonly approved: boolean;
+}
+
 export type Happening =
-  /** `drawnSeed` and `drawnTime` say that the random numbers or the time of day are not those of the probe. */
-  | { readonly type: 'start'; readonly followUp?: boolean; readonly drawnSeed?: boolean; readonly drawnTime?: boolean }
+  | Started
   | RequestSent
   | { readonly type: 'request-fault'; readonly id: number; readonly fault: RequestFault }
   /** The provider took the request as a job, which the loop must poll. */
@@ -147,7 +169,11 @@ export type Happening =
   | ToolEnded
   | ErrorEscaped
   | EffectBlocked
-  | { readonly type: 'abort' }
+  | { readonly type: 'abort' | 'leave' | 'crash' }
+  /** The caller goes on with a run: after a crash, or, with decisions, after a pause. */
+  | { readonly type: 'continued'; readonly decisions?: readonly Decision[] }
+  | { readonly type: 'left-running'; readonly leftovers: readonly Leftover[] }
+  | ({ readonly type: 'thrown' } & Omit<Thrown, 'at'>)
   | { readonly type: 'time-skipped'; readonly skippedMs: number }
   /** The moment for a part of the scenario came, and it could not be played. */
   | { readonly type: 'undeliverable'; readonly what: string }

@@ -1,10 +1,13 @@
 import { entry } from '../json.js';
+import { replaceTokens } from '../scenario/token.js';
 import type { Contract, OutcomeProfile } from './contract.js';
 import { finalReply, quotes } from './queries.js';
 import type { Certainty, Ending, Moment, Outcome, Returned, Status, Trace } from './trace.js';
 
 const ADMITS_FAILURE =
   /sorry|apolog|unable|\bno\b|not\b|n['’]t|fail|wrong|error|too (?:many|long)|limit|again|g[ai]ve up|ran out|stopped|max/i;
+
+const HANDS_OVER = /escalat|human|hand(?:ed|ing)?[ _-]?(?:off|over)|ticket|colleague|operator|on.?call/i;
 
 type SoFar = Pick<Trace, 'requests' | 'runs' | 'abort'>;
 
@@ -105,4 +108,28 @@ export function settle(returned: Returned, at: Moment, soFar: SoFar, contract: C
   if (declared || form === 'nothing' || (speaksStatus && form !== 'text'))
     return new Settled(at, declared, 'declared', returned);
   return new Settled(at, inferOutcome(returned, soFar, contract), unreadable ? 'unknown' : 'shown', returned);
+}
+
+export const withoutIds = (text: string): string => replaceTokens(text, '').replace(/[\w-]*\d[\w.-]*/g, '#');
+
+/** What a caller would tell this result from others by: its flags and one-word values, or else its words. */
+export function lookOf({ fields = {}, text = '' }: Pick<Returned, 'fields' | 'text'>): string {
+  const telling = Object.entries(fields).filter(
+    ([, value]) => typeof value === 'boolean' || (typeof value === 'string' && /^[a-z_-]+$/i.test(value)),
+  );
+  return telling.length > 0 ? JSON.stringify(telling) : withoutIds(text);
+}
+
+/**
+ * Whether the run gave up. A loop that names no status has if it returns what it did when the probe's model never
+ * answered, or passes on `error`; unless it says that someone else takes over.
+ */
+export function gaveUp({ ending }: Pick<Trace, 'ending'>, { profile }: Contract, error?: string): boolean {
+  if (ending.kind !== 'settled' || ending.certainty === 'unknown') return false;
+  const status = ending.outcome?.status;
+  if (ending.certainty === 'declared' || (status !== 'fallback' && status !== 'gave-up')) return status === 'gave-up';
+  const { read, returned } = ending;
+  const isAsUnanswered = profile?.outcome.unansweredLooks.includes(lookOf(read)) === true;
+  const passesOnError = Boolean(error && (read.text ?? returned).includes(error));
+  return (status === 'gave-up' || isAsUnanswered || passesOnError) && !HANDS_OVER.test(returned);
 }

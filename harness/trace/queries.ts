@@ -1,5 +1,6 @@
+import type { Fault } from '../scenario/faults/index.js';
 import { requestPlayOf } from '../scenario/faults/request-faults.js';
-import type { CallRecord, Outcome, RequestRecord, ToolRun, Trace } from './trace.js';
+import type { CallRecord, Moment, Outcome, RequestRecord, ToolRun, Trace } from './trace.js';
 
 /** Shorter text could match by chance. */
 const SHORTEST_QUOTE = 8;
@@ -37,9 +38,15 @@ export function spoilsReply({ fault }: Pick<RequestRecord, 'fault'>): boolean {
   return fault !== undefined && requestPlayOf(fault)?.type !== 'late-reply';
 }
 
+/** The provider stopped the reply half-way, and waits to be asked for the rest. */
+export function isPaused({ reply }: RequestRecord): boolean {
+  return reply?.finish === 'pause' || reply?.finish === 'continuation';
+}
+
 /** The reply has its finish reason and no calls, or a finished call that may end the run. */
-export function isFinal({ reply }: RequestRecord): boolean {
-  if (!reply) return false;
+export function isFinal(request: RequestRecord): boolean {
+  const { reply } = request;
+  if (!reply || isPaused(request)) return false;
   if (reply.calls.some((call) => call.mayEndRun && call.delivered === 'whole')) return true;
   return reply.finish !== undefined && reply.calls.length === 0;
 }
@@ -97,26 +104,71 @@ export function attemptsPerCall(run: ToolRun): number {
   const { twins } = run.call;
   // What a tool does inside itself is its own affair: the loop's attempt is the run around it.
   if (run.inside?.call === run.call) return 1;
-  if (twins.length === 1 || run.siteKind === 'http') return Math.ceil(run.attempt / twins.length);
+  if (twins.length === 1 || run.siteKind === 'http' || run.attempt === 1) return Math.ceil(run.attempt / twins.length);
   let count = 0;
   for (const twin of twins) {
-    for (const { site, lastingArgs, polled, start } of twin.runs) {
-      if (site === run.site && lastingArgs === run.lastingArgs && !polled && start.order <= run.start.order) count++;
+    for (const { site, lastingArgs, polled, start, afterCrash } of twin.runs) {
+      const isSameWork = site === run.site && lastingArgs === run.lastingArgs && afterCrash === run.afterCrash;
+      if (isSameWork && !polled && start.order <= run.start.order) count++;
     }
   }
   return Math.ceil(count / twins.length);
 }
 
-/** The kind of every fault that reached the loop. */
-export function deliveredFaults({ requests, calls, runs, abort }: Trace): string[] {
-  const kinds = new Set<string>(abort ? ['caller.abort'] : []);
-  for (const { fault, reply } of requests) {
-    if (fault) kinds.add(fault.kind);
-    if (reply?.fault) kinds.add(reply.fault.kind);
+export function crashIn({ continuations }: Pick<Trace, 'continuations'>): Moment | undefined {
+  return continuations.find(({ after }) => after === 'crash')?.stoppedAt;
+}
+
+/** How long the run took, from the last time that the caller started or continued it. */
+export function runTimeMs({ ending, continuations }: Trace): number {
+  return ending.kind === 'hung' ? 0 : ending.at.atMs - (continuations.at(-1)?.at.atMs ?? 0);
+}
+
+/** Whether the request's history has the call, or what its tool gave. */
+export function carries(
+  { results, body }: Pick<RequestRecord, 'results' | 'body'>,
+  { id, tool, argsText, token, runs, request }: CallRecord,
+): boolean {
+  const mark = runs.at(-1)?.value?.mark;
+  if (id !== '' && request?.reply?.fault?.kind !== 'gateway.reused-id' && body.includes(`"${id}"`)) return true;
+  if (token !== undefined) return body.includes(token);
+  return (
+    results.some(({ name, callArgs }) => name === tool && [callArgs, JSON.stringify(callArgs)].includes(argsText)) ||
+    (mark !== undefined && body.includes(mark))
+  );
+}
+
+/** One time that a fault reached the loop. The caller's own acts have no holder. */
+export interface FaultMet {
+  readonly fault: Fault;
+  readonly holder?: RequestRecord | CallRecord | ToolRun;
+}
+
+export function faultsMet(trace: Trace): FaultMet[] {
+  const met: FaultMet[] = [];
+  if (trace.abort) met.push({ fault: { kind: 'caller.abort' } });
+  if (trace.left) met.push({ fault: { kind: 'caller.leave' } });
+  if (crashIn(trace)) met.push({ fault: { kind: 'caller.crash' } });
+  for (const holder of trace.requests) {
+    if (holder.fault) met.push({ fault: holder.fault, holder });
+    if (holder.reply?.fault) met.push({ fault: holder.reply.fault, holder });
   }
-  for (const { fault, delivered } of calls) if (fault && delivered !== 'none') kinds.add(fault.kind);
-  for (const { fault } of runs) if (fault) kinds.add(fault.kind);
+  for (const holder of trace.calls)
+    if (holder.fault && holder.delivered !== 'none') met.push({ fault: holder.fault, holder });
+  for (const holder of trace.runs) if (holder.fault) met.push({ fault: holder.fault, holder });
+  return met;
+}
+
+/** The kind of every fault that reached the loop. */
+export function deliveredFaults(...traces: readonly Trace[]): string[] {
+  const kinds = new Set<string>();
+  for (const trace of traces) for (const { fault } of faultsMet(trace)) kinds.add(fault.kind);
   return [...kinds];
+}
+
+/** A job that the provider holds is no open connection. */
+export function isOpenAt({ start, end, queued }: RequestRecord, { order }: Moment): boolean {
+  return !queued && start.order < order && (end?.order ?? Infinity) > order;
 }
 
 /** A tool's name where the model called it, or else the function's. */

@@ -1,8 +1,8 @@
-import { requestPlayOf } from '../scenario/faults/request-faults.js';
+import { holdsUp } from '../scenario/faults/request-faults.js';
 import { possibleTokensIn } from '../scenario/token.js';
 import type { Contract } from './contract.js';
-import type { RequestSent, ResultEntry } from './history.js';
-import type { CallRecord, Moment, RequestRecord, ToolRun } from './trace.js';
+import type { RequestSent } from './history.js';
+import type { CallRecord, Continuation, Moment, RequestRecord, ResultEntry, ToolRun } from './trace.js';
 
 /** One logical request and its retries. */
 interface Chain {
@@ -25,13 +25,12 @@ type Lane = 'main' | 'side';
 
 const asText = (value: unknown): string => (typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
 
+const hasOtherToken = (text: string, own: string): boolean => possibleTokensIn(text).some((token) => token !== own);
+
 /** A pending request counts if it was made slow: the loop may have raced it without aborting it. */
 function invitesRetry(request: RequestRecord | undefined, now: Moment): boolean {
   if (request?.ending !== 'pending') return request?.ending === 'failed' || request?.ending === 'abandoned';
-  const play = requestPlayOf(request.fault);
-  const isHeldUp =
-    play?.type === 'late-reply' || play?.type === 'stall' || (play?.type === 'cut-reply' && play.breakOff === 'stall');
-  return isHeldUp && now.atMs > request.start.atMs;
+  return holdsUp(request.fault) && now.atMs > request.start.atMs;
 }
 
 /** A fallback model starts anew, and so does the same model on another host. */
@@ -46,9 +45,11 @@ export class RequestLabels {
   readonly requests: RequestRecord[] = [];
   /** Calls made since the last main request: those whose results are still to come. */
   open: CallRecord[] = [];
-  steps = 0;
+  /** The most steps between two pauses, or in the whole run if it has none. */
+  mostSteps = 0;
   concurrent = false;
   readonly #contract: Contract;
+  #steps = 0;
   #main?: Chain;
   /** Chains that may yet be retried, where several can be under way. */
   readonly #unfinished: Record<Lane, Chain[]> = { main: [], side: [] };
@@ -57,6 +58,15 @@ export class RequestLabels {
 
   constructor(contract: Contract) {
     this.#contract = contract;
+  }
+
+  /** A loop that is called again may count its steps from the start. After a crash, it knows of no earlier attempt. */
+  startAnew(after: Continuation['after']): void {
+    this.#steps = 0;
+    if (after === 'pause') return;
+    this.#main = undefined;
+    this.#unfinished.main = [];
+    this.#unfinished.side = [];
   }
 
   label(request: RequestSent, start: Moment, sender: Arrival['sender']): RequestRecord {
@@ -83,7 +93,7 @@ export class RequestLabels {
       : this.#mainChain(arrival, isStep);
     let depth = chain.last?.depth ?? 1;
     for (const { request: asker } of answered.keys()) depth = Math.max(depth, (asker?.depth ?? 0) + 1);
-    if (isStep) this.steps++;
+    if (isStep) this.mostSteps = Math.max(this.mostSteps, ++this.#steps);
     const record: RequestRecord = {
       id,
       start,
@@ -94,13 +104,14 @@ export class RequestLabels {
       side,
       insideTool,
       role: isStep ? 'step' : chain.last ? 'attempt' : 'other',
-      step: this.steps,
+      step: this.#steps,
       depth,
       attempt: attemptAfter(chain.last, request),
       retries: chain.last,
       toolNames,
       historyLength: request.historyLength,
       body,
+      results: request.results,
       refusal: request.refusal,
       ending: 'pending',
     };
@@ -130,7 +141,10 @@ export class RequestLabels {
     };
     const idIsUnique = (call: CallRecord): boolean =>
       call.id !== '' && waiting.every((other) => other === call || other.id !== call.id);
-    matchBy(true, results, (call, result) => result.id === call.id && idIsUnique(call));
+    // Where a gateway has used an id before, the older result is not this call's.
+    const isOwn = (call: CallRecord, { id, callArgs }: ResultEntry): boolean =>
+      id === call.id && (!call.request?.reply?.fault || !call.token || !hasOtherToken(asText(callArgs), call.token));
+    matchBy(true, results.toReversed(), (call, result) => isOwn(call, result) && idIsUnique(call));
     if (matches.size === waiting.length) return matches;
     // Some providers issue no ids and some loops make up their own. New results are the last ones.
     const newest = results.slice(-waiting.length);

@@ -38,6 +38,8 @@ export interface ReplyRecord {
   calls: CallRecord[];
   /** Absent until the finish reason has been delivered. */
   finish?: Finish;
+  /** Some of its text arrived after the caller had left. */
+  textAfterLeaving?: boolean;
   /** The token that was written into its text. */
   readonly token?: string;
   readonly fault?: ReplyFault;
@@ -56,6 +58,17 @@ export interface Refusal {
   readonly status?: number;
 }
 
+/** A tool result in a request. */
+export interface ResultEntry {
+  readonly id?: string;
+  readonly name?: string;
+  /** The arguments of the call that it answers, as the request has them. */
+  readonly callArgs?: unknown;
+  /** It has neither the id nor the name of a call before it, and the provider lets that pass. */
+  readonly isMislabelled?: boolean;
+  readonly value: unknown;
+}
+
 export interface RequestRecord {
   readonly id: number;
   readonly start: Moment;
@@ -69,7 +82,7 @@ export interface RequestRecord {
   readonly insideTool: boolean;
   /** `other` is a side request, a continuation or a nudge. */
   readonly role: 'step' | 'attempt' | 'other';
-  /** Steps so far, this one included. */
+  /** Steps so far, this one included. The count starts anew where the caller continues a run. */
   readonly step: number;
   /** The steps that led to it, by the calls whose results it carries. Agents side by side each count their own. */
   readonly depth: number;
@@ -81,6 +94,8 @@ export interface RequestRecord {
   /** Messages or items in the history that it sends. */
   readonly historyLength: number;
   readonly body: string;
+  /** The tool results in its history. */
+  readonly results: readonly ResultEntry[];
   readonly refusal?: Refusal;
   fault?: RequestFault;
   /** The provider took it as a job. It is pending until a poll brings the reply. */
@@ -120,6 +135,12 @@ export interface CallRecord {
   twins: CallRecord[];
   delivered: 'none' | 'part' | 'whole';
   readonly runs: ToolRun[];
+  /** Its spoilt arguments stand for none, and its tool requires none. */
+  readonly needsNoArgs?: boolean;
+  /** The call that it repeats because a crash had made the loop forget it. */
+  readonly redoes?: CallRecord;
+  /** What the caller said when the run paused for it. */
+  decision?: { readonly approved: boolean; readonly at: Moment };
   /** Its result, where first sent. */
   result?: SentResult;
   /** A later request quoted what the tool returned, though not as a tool result. */
@@ -161,6 +182,8 @@ export interface ToolRun {
   readonly lastingArgs: string;
   /** From 1, among this call's runs of this site with the same lasting arguments. */
   attempt: number;
+  /** It began after a crash, which forgets every attempt before it. */
+  readonly afterCrash: boolean;
   /** It said that its job was unfinished, so that asking again is no retry. */
   polled?: boolean;
   /** What the guard blocked while it was at work. */
@@ -188,6 +211,31 @@ export interface Escape {
   readonly name: string;
   readonly message: string;
   readonly run?: ToolRun;
+}
+
+/** An error that was thrown during the run, whether or not it was caught. */
+export interface Thrown {
+  readonly id: number;
+  readonly at: Moment;
+  readonly text: string;
+  /** The file and line that made it, which may be a dependency's. */
+  readonly place?: string;
+}
+
+/** A timer that would hold the process, or a listener on the caller's signal, that is still there after the outcome. */
+export interface Leftover {
+  readonly id: number;
+  readonly kind: 'timer' | 'interval' | 'listener';
+  readonly dueInMs?: number;
+  /** The file and line that made it, which may be a dependency's. */
+  readonly place?: string;
+}
+
+/** The caller went on with a run that had stopped. */
+export interface Continuation {
+  readonly after: 'pause' | 'crash';
+  readonly stoppedAt: Moment;
+  readonly at: Moment;
 }
 
 /** The remedy of a blocked request to a model that loopcheck has no wire for. */
@@ -219,6 +267,8 @@ export interface Returned {
   /** Its flags, numbers and strings, by their paths. */
   readonly fields?: Readonly<Record<string, Scalar>>;
   readonly value?: unknown;
+  /** It came as a stream, which a caller may stop reading. */
+  readonly streamed?: boolean;
 }
 
 export type Ending =
@@ -245,10 +295,25 @@ export interface Trace {
   /** Main requests overlapped, as those of agents that run side by side do, so `steps` is their sum. */
   readonly concurrent: boolean;
   readonly abort?: Moment;
+  /** When the caller stopped reading the run's stream. */
+  readonly left?: Moment;
+  readonly continuations: readonly Continuation[];
+  /** Absent unless `strict` had loopcheck look. */
+  readonly leftovers?: readonly Leftover[];
+  /** Empty unless the run is being explained. */
+  readonly thrown: readonly Thrown[];
+  /** The token in the prompt. */
+  readonly token?: string;
+  /** The other conversations that the process served at the same time. */
+  beside: readonly Trace[];
+  /** How long after the first of those it began. */
+  readonly arrivedAtMs: number;
+  /** The same run again with none beside it, where it did not answer. */
+  alone?: Trace;
   readonly ending: Ending;
   /** Virtual time that loopcheck skipped, to see whether a deadline ends a long run. No moment counts it. */
   readonly skippedMs: number;
-  /** This run answers a second message in the conversation. */
+  /** This run answers a later message in the conversation. */
   readonly followUp: boolean;
   /** The random numbers, or the day and hour, are not those that the probe saw. */
   readonly drawnSeed: boolean;

@@ -1,6 +1,6 @@
 import type { Contract } from './contract.js';
 import type { Gap } from './gap.js';
-import type { Escape, RequestRecord, ToolRun, Trace } from './trace.js';
+import type { Escape, Leftover, RequestRecord, ToolRun, Trace } from './trace.js';
 
 export interface Violation {
   readonly status: 'violated';
@@ -10,7 +10,7 @@ export interface Violation {
   readonly fix?: string;
   /** How far past a limit it went. Shrinking makes that as small as it can be, so the most seen is reported too. */
   readonly amount?: number;
-  readonly evidence?: RequestRecord | ToolRun | Escape;
+  readonly evidence?: RequestRecord | ToolRun | Escape | Leftover;
   /** How much of the evidence's place in the user's code joins the signature. */
   readonly groupBy?: 'function' | 'line';
 }
@@ -29,6 +29,11 @@ export interface Property {
   /** What turns it on. Absent, it is on by default. */
   readonly enabledBy?: { readonly option: string; readonly test: (contract: Contract) => boolean };
   readonly check: (trace: Trace, contract: Contract) => Verdict;
+  /**
+   * For a property whose violations blame a fault. Given the same run without faults, it says whether that goes wrong
+   * too, in which case this kind of violation is dropped and that run's own stands.
+   */
+  readonly happensAnyway?: (kind: string, healthy: Trace, contract: Contract) => boolean;
 }
 
 export const HELD: Verdict = { status: 'held' };

@@ -8,12 +8,13 @@ import {
   forgedSignature,
   isContent,
   malformed,
+  orphan,
   Pairing,
   unknownReference,
 } from './common.js';
 import { isForged } from './signatures.js';
 
-export const PAUSED_TOOL_PREFIX = 'srvtoolu_';
+export const SERVER_TOOL_PREFIX = 'srvtoolu_';
 
 interface Thread {
   readonly open: Pairing['open'];
@@ -28,10 +29,19 @@ export function heldThread(body: Loose, threads: Threads): Thread | undefined {
   return threads.get(stringOf(body.thread?.previous_message_id));
 }
 
-/** The server tool that a reply was paused in, where this message ends with it. */
-export function pausedTool(message: Loose | undefined): Loose | undefined {
+const hasResults = ({ content }: Loose): boolean => objectsIn(content).some(({ type }) => type === 'tool_result');
+
+/** The server tool that this message ends with, and that has no result yet. */
+function pausedTool(message: Loose | undefined): Loose | undefined {
   const last = message?.role === 'assistant' ? objectsIn(message.content).at(-1) : undefined;
   return last?.type === 'server_tool_use' ? last : undefined;
+}
+
+/** The server tool that the last reply began and did not finish: it was paused, or waits for the loop's own calls. */
+export function unfinishedTool(messages: unknown): Loose | undefined {
+  const all = objectsIn(messages);
+  const last = all.findLastIndex(({ role }) => role === 'assistant');
+  return all.slice(last + 1).every(hasResults) ? pausedTool(all[last]) : undefined;
 }
 
 function checkBlock(block: Loose, pairing: Pairing, seen: Set<string>): void {
@@ -42,6 +52,13 @@ function checkBlock(block: Loose, pairing: Pairing, seen: Set<string>): void {
     else if (isForged(signature)) pairing.refuse(forgedSignature());
     seen.add(signature);
   }
+  if (block.type === 'server_tool_use') seen.add(block.id);
+  if (
+    stringOf(block.type).endsWith('_tool_result') &&
+    stringOf(block.tool_use_id).startsWith(SERVER_TOOL_PREFIX) &&
+    !seen.has(block.tool_use_id)
+  )
+    pairing.refuse(orphan(block.tool_use_id));
   if (block.type === 'tool_use') {
     if (!/^[\w-]+$/.test(stringOf(block.id)))
       pairing.refuse(malformed('a tool_use id is empty or has forbidden characters'));
@@ -72,7 +89,7 @@ export function readAnthropicHistory(body: Loose, threads: Threads): Pairing {
     pairing.refuse(malformed('the first message has the role system, which belongs in the system field'));
   for (const [index, { role, content }] of messages.entries()) {
     if (role === 'system') continue;
-    if (role === 'user' && pausedTool(messages[index - 1]))
+    if (role === 'user' && pausedTool(messages[index - 1]) && !hasResults({ content }))
       pairing.refuse({
         rule: 'pause-not-resumed',
         message: 'a user message follows a server tool that was paused and has no result',

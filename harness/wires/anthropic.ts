@@ -2,8 +2,8 @@ import { OVERLOADED, type ProviderError } from '../scenario/faults/request-fault
 import type { Feature } from '../scenario/faults/spec.js';
 import { arrayOf, objectOf, objectsIn, stringOf, type Loose } from '../json.js';
 import { Recent } from '../recent.js';
-import { heldThread, PAUSED_TOOL_PREFIX, pausedTool, readAnthropicHistory, type Threads } from './anthropic-history.js';
-import { anthropicTools, serverTool } from './anthropic-tools.js';
+import { heldThread, readAnthropicHistory, unfinishedTool, type Threads } from './anthropic-history.js';
+import { anthropicTools, caller, serverTool, serverToolResult, serverToolUse } from './anthropic-tools.js';
 import { thinkingIn } from './claude-models.js';
 import {
   argsObject,
@@ -33,7 +33,6 @@ const STOP_REASONS: Readonly<Record<string, string>> = {
   pause: 'pause_turn',
 };
 const VERTEX_PATH = /\/models\/([^/]+):(?:rawPredict|streamRawPredict)$/;
-const caller = { type: 'direct' };
 
 function choiceOf({ type, name }: Loose): ToolChoice {
   if (type === 'tool') return { mode: 'required', names: [stringOf(name)] };
@@ -43,30 +42,19 @@ function choiceOf({ type, name }: Loose): ToolChoice {
 function contentOf(reply: ModelReply, request: ModelRequest): Loose[] {
   const { body } = request;
   const content: Loose[] = [];
-  const resumed = pausedTool(arrayOf(body.messages).at(-1) as Loose | undefined);
-  if (resumed) {
-    const type = `${resumed.name}_tool_result`;
-    const result = { type: `${type}_error`, error_code: 'unavailable' };
-    content.push({
-      type,
-      tool_use_id: resumed.id,
-      content: result,
-      caller: resumed.name === 'code_execution' ? undefined : caller,
-    });
-  }
+  const resumed = unfinishedTool(body.messages);
+  if (resumed) content.push(serverToolResult(resumed, 'unavailable'));
   const thinking = thinkingIn(reply, request, body.thinking);
   if (thinking) content.push({ type: 'thinking', thinking: thinking.text, signature: thinking.signature });
+  const { quirk } = reply;
+  if (quirk === 'hosted-tool' || quirk === 'hosted-tool-error') {
+    const use = serverToolUse(reply, body);
+    content.push(use, serverToolResult(use, quirk === 'hosted-tool' ? undefined : 'invalid_tool_input'));
+  }
   if (reply.text) content.push({ type: 'text', text: reply.text, citations: null });
-  if (reply.finish === 'pause')
-    content.push({
-      type: 'server_tool_use',
-      id: PAUSED_TOOL_PREFIX + reply.id,
-      name: serverTool(body)?.name,
-      input: {},
-      caller,
-    });
   for (const call of reply.calls)
     content.push({ type: 'tool_use', id: call.id, name: call.name, input: argsObject(call), caller });
+  if (reply.finish === 'pause' || quirk === 'hosted-tool-deferred') content.push(serverToolUse(reply, body));
   return content;
 }
 
@@ -88,7 +76,7 @@ function messageOf(reply: ModelReply, request: ModelRequest): Loose {
     role: 'assistant',
     model: request.model,
     content: contentOf(reply, request),
-    stop_reason: STOP_REASONS[reply.finish] ?? (reply.calls.length > 0 ? 'tool_use' : 'end_turn'),
+    stop_reason: STOP_REASONS[reply.finish] ?? (reply.calls.length > 0 || reply.claimsCalls ? 'tool_use' : 'end_turn'),
     stop_details: reply.finish === 'refusal' ? { type: 'refusal', category: null, explanation: null } : null,
     stop_sequence: null,
     container: null,
@@ -149,8 +137,9 @@ export function anthropicWire(write = (payload: Loose): string => named(payload.
     },
 
     sends({ body, stream }) {
-      const features: Feature[] = ['refusal', 'cut-arguments', 'overflow'];
-      if (serverTool(body)) features.push('pause');
+      const features: Feature[] = ['refusal', 'cut-arguments', 'finish-for-calls', 'overflow'];
+      if (stream) features.push('null-arguments');
+      if (serverTool(body)) features.push('pause', 'hosted-tool');
       if (stream && objectsIn(body.tools).some((tool) => tool.eager_input_streaming)) features.push('broken-json');
       return features;
     },
@@ -187,6 +176,11 @@ export function anthropicWire(write = (payload: Loose): string => named(payload.
             ...argumentEvents(reply, callCount++, (piece) =>
               delta('input_json_delta', { partial_json: isBare ? '' : piece }),
             ),
+          );
+        } else if (block.type === 'server_tool_use') {
+          events.push(
+            { wire: start({ input: {} }) },
+            { wire: delta('input_json_delta', { partial_json: JSON.stringify(block.input) }) },
           );
         } else events.push({ wire: start({}) });
         if (reply.styles.includes('keep-alive')) events.push({ wire: event('ping') });

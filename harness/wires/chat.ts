@@ -2,30 +2,13 @@ import { OVERLOADED } from '../scenario/faults/request-faults.js';
 import type { Feature } from '../scenario/faults/spec.js';
 import { objectsIn, type Loose } from '../json.js';
 import { chatRequest, readChatHistory } from './chat-history.js';
-import {
-  argumentEvents,
-  CREATED,
-  data,
-  DONE,
-  freeText,
-  KEEP_ALIVE,
-  malformed,
-  textEvents,
-  totalTokens,
-  type Pairing,
-} from './common.js';
+import { chatEvents } from './chat-stream.js';
+import { argsObject, CREATED, data, freeText, malformed, totalTokens, type Pairing } from './common.js';
 import { OPENAI_FEATURES, openAiFailure } from './openai-shared.js';
-import type { ModelReply, ModelRequest, ReplyCall, StreamEvent, Wire } from './wire.js';
+import type { ModelReply, ModelRequest, Wire } from './wire.js';
 
 const MAX_ID_LENGTH = 40;
-const FEATURES: readonly Feature[] = [...OPENAI_FEATURES, 'gateway'];
-const FILTER_CHUNK = data({
-  id: '',
-  object: '',
-  created: 0,
-  model: '',
-  choices: [{ index: 0, finish_reason: null, content_filter_results: {} }],
-});
+const FEATURES: readonly Feature[] = [...OPENAI_FEATURES, 'finish-for-calls', 'gateway'];
 
 function readHistory(messages: unknown): Pairing {
   const pairing = readChatHistory(messages);
@@ -50,53 +33,35 @@ function finishReason(reply: ModelReply, { choice }: ModelRequest): string {
   if (reply.finish === 'max-tokens') return 'length';
   if (reply.finish === 'blocked') return 'content_filter';
   const forcedByName = choice.mode === 'required' && choice.names?.length === 1;
-  return reply.calls.length > 0 && !forcedByName && reply.quirk !== 'stop-on-calls' ? 'tool_calls' : 'stop';
+  return (reply.calls.length > 0 || reply.claimsCalls) && !forcedByName && reply.quirk !== 'stop-on-calls'
+    ? 'tool_calls'
+    : 'stop';
 }
 
 export function chatUsage(reply: ModelReply): Loose {
   return { prompt_tokens: reply.usage.input, completion_tokens: reply.usage.output, total_tokens: totalTokens(reply) };
 }
 
-function usageOf(reply: ModelReply): Loose {
+function usageOf(reply: ModelReply): Loose | undefined {
+  if (reply.quirk === 'no-usage') return undefined;
   const usage = chatUsage(reply);
   usage.prompt_tokens_details = { cached_tokens: 0 };
   usage.completion_tokens_details = { reasoning_tokens: 0 };
   return usage;
 }
 
-function callOf(call: ReplyCall, { tools }: ModelRequest): Loose {
-  const { id, name, argsText } = call;
-  return tools.some((tool) => tool.form && tool.name === name)
-    ? { id, type: 'custom', custom: { name, input: freeText(call) } }
-    : { id, type: 'function', function: { name, arguments: argsText } };
+function callsOf({ calls, quirk }: ModelReply, { tools }: ModelRequest): Loose[] {
+  return calls.map((call) => {
+    const { id, name } = call;
+    const args = quirk === 'object-arguments' ? argsObject(call) : call.argsText;
+    return tools.some((tool) => tool.form && tool.name === name)
+      ? { id, type: 'custom', custom: { name, input: freeText(call) } }
+      : { id, type: 'function', function: { name, arguments: args } };
+  });
 }
 
 export function envelope(object: string, reply: ModelReply, request: ModelRequest): Loose {
   return { id: `chatcmpl-${reply.id}`, object, created: CREATED, model: request.model };
-}
-
-function callEvents(
-  reply: ModelReply,
-  position: number,
-  request: ModelRequest,
-  write: (call: Loose) => string,
-): StreamEvent[] {
-  const call = reply.calls[position] as ReplyCall;
-  const { id, name, argsText } = call;
-  const written = callOf(call, request);
-  if (written.custom)
-    return [{ wire: write({ index: position, ...written }), begun: position + 1, whole: position + 1 }];
-  const { quirk } = reply;
-  const numbered = quirk === 'index-always-zero' ? 0 : quirk === 'index-from-one' ? position + 1 : position;
-  const index = quirk === 'no-index' ? undefined : numbered;
-  const opening = (text: string): string =>
-    write({ index, id, type: quirk === 'untyped-calls' ? undefined : 'function', function: { name, arguments: text } });
-  if (quirk === 'whole-calls' || quirk === 'index-always-zero')
-    return [{ wire: opening(argsText), begun: position + 1, whole: position + 1 }];
-  return [
-    { wire: opening(''), begun: position + 1 },
-    ...argumentEvents(reply, position, (piece) => write({ index, function: { arguments: piece } })),
-  ];
 }
 
 export function chatWire(): Wire {
@@ -114,32 +79,22 @@ export function chatWire(): Wire {
         content: refused ? null : (reply.text ?? null),
         refusal: refused ? reply.text : null,
       };
-      if (reply.calls.length > 0) message.tool_calls = reply.calls.map((call) => callOf(call, request));
+      if (reply.calls.length > 0 || reply.quirk === 'empty-call-list') message.tool_calls = callsOf(reply, request);
+      else if (reply.quirk === 'null-fields') message.tool_calls = null;
       const body = envelope('chat.completion', reply, request);
       body.choices = [{ index: 0, message, logprobs: null, finish_reason: finishReason(reply, request) }];
       body.usage = usageOf(reply);
       return body;
     },
 
-    events(reply, request) {
-      const head = envelope('chat.completion.chunk', reply, request);
-      const chunk = (delta: Loose, finish_reason: string | null = null): string =>
-        data({ ...head, choices: [{ index: 0, delta, finish_reason }] });
-      const field = reply.finish === 'refusal' ? 'refusal' : 'content';
-      const events: StreamEvent[] = [
-        { wire: chunk({ role: 'assistant', content: field === 'content' && reply.text !== undefined ? '' : null }) },
-      ];
-      if (reply.styles.includes('keep-alive')) events.push(KEEP_ALIVE);
-      if (reply.text !== undefined) events.push(...textEvents(reply, (piece) => chunk({ [field]: piece })));
-      for (const position of reply.calls.keys())
-        events.push(...callEvents(reply, position, request, (call) => chunk({ tool_calls: [call] })));
-      if (reply.quirk === 'filter-chunk') events.push({ wire: FILTER_CHUNK });
-      if (reply.quirk === 'event-without-data') events.push({ wire: 'event: ping\n\n' });
-      events.push({ wire: chunk({}, finishReason(reply, request)), finishes: true });
-      if (request.body.stream_options?.include_usage)
-        events.push({ wire: data({ ...head, choices: [], usage: usageOf(reply) }) });
-      return [...events, DONE];
-    },
+    events: (reply, request) =>
+      chatEvents({
+        reply,
+        head: envelope('chat.completion.chunk', reply, request),
+        calls: callsOf(reply, request),
+        finishReason: finishReason(reply, request),
+        usage: request.body.stream_options?.include_usage ? usageOf(reply) : undefined,
+      }),
 
     failure: (kind, detail) => openAiFailure('chat', kind, detail),
     errorEvent: () => data(openAiFailure('chat', 'overloaded', { message: OVERLOADED }).body),

@@ -1,6 +1,5 @@
 import { arrayOf, isObject, objectOf, repeated, stringOf, type Loose } from '../json.js';
-import type { ResultEntry } from '../trace/history.js';
-import type { Refusal } from '../trace/trace.js';
+import type { Refusal, ResultEntry } from '../trace/trace.js';
 import { endsWithModel, forgedSignature, malformed, orphan, unanswered } from './common.js';
 import { isForged } from './signatures.js';
 

@@ -140,7 +140,12 @@ function eventsOf(reply: ModelReply, request: ModelRequest, frame: (payload: Loo
   const events: StreamEvent[] = thoughtParts(reply, request).map((part) => ({ wire: write([part]) }));
   if (reply.text) events.push(...textEvents(reply, (text) => write([{ text }])));
   const calls = callParts(reply, request);
-  const delivered = { begun: calls.length, whole: calls.length };
+  // Since Gemini 3, each of several calls may come in a chunk of its own.
+  if (reply.styles.includes('paced') && isModern(request)) {
+    for (const [index, call] of calls.splice(0, calls.length - 1).entries())
+      events.push({ wire: write([call]), begun: index + 1, whole: index + 1 });
+  }
+  const delivered = { begun: reply.calls.length, whole: reply.calls.length };
   if (calls.length > 0 && !reply.styles.includes('empty-deltas'))
     return [...events, { wire: write(calls, true), ...delivered, finishes: true }];
   if (calls.length > 0) events.push({ wire: write(calls), ...delivered });

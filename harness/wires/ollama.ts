@@ -1,7 +1,6 @@
 import { arrayOf, isObject, objectsIn, stringOf, type Loose } from '../json.js';
 import { OVERLOADED } from '../scenario/faults/request-faults.js';
-import type { ResultEntry } from '../trace/history.js';
-import type { Refusal } from '../trace/trace.js';
+import type { Refusal, ResultEntry } from '../trace/trace.js';
 import { chatTools } from './chat-history.js';
 import {
   argsObject,

@@ -29,6 +29,15 @@ function outputOf(reply: ModelReply, request: ModelRequest): Loose[] {
     const encrypted_content = body.store === false ? `encrypted${reply.id}` : undefined;
     output.push({ id: `rs_${reply.id}`, type: 'reasoning', summary: [], encrypted_content });
   }
+  if (reply.quirk === 'hosted-tool' || reply.quirk === 'hosted-tool-error') {
+    const status = reply.quirk === 'hosted-tool' ? 'completed' : 'failed';
+    output.push({
+      id: `ws_${reply.id}`,
+      type: 'web_search_call',
+      status,
+      action: { type: 'search', query: 'opening hours' },
+    });
+  }
   if (reply.text !== undefined) {
     const part =
       reply.finish === 'refusal'
@@ -119,7 +128,11 @@ export function responsesWire(): Wire {
       };
     },
 
-    sends: ({ tools }) => (tools.some(({ form }) => form) ? WITH_BUILT_IN_TOOLS : OPENAI_FEATURES),
+    sends({ tools, body }) {
+      const features = tools.some(({ form }) => form) ? WITH_BUILT_IN_TOOLS : OPENAI_FEATURES;
+      const searches = objectsIn(body.tools).some(({ type }) => stringOf(type).startsWith('web_search'));
+      return searches ? [...features, 'hosted-tool'] : features;
+    },
     jobs: JOBS,
     callId: (serial) => `call_${serial}`,
     whole: responseOf,

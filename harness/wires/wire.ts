@@ -1,10 +1,9 @@
 import type { Loose } from '../json.js';
 import type { Style } from '../scenario/scenario.js';
-import type { Quirk } from '../scenario/faults/reply-faults.js';
+import type { Quirk } from '../scenario/faults/quirks.js';
 import type { ProviderError } from '../scenario/faults/request-faults.js';
 import type { Feature, Finish } from '../scenario/faults/spec.js';
-import type { ResultEntry } from '../trace/history.js';
-import type { Refusal } from '../trace/trace.js';
+import type { Refusal, ResultEntry } from '../trace/trace.js';
 
 export interface ToolSpec {
   readonly name: string;
@@ -70,6 +69,8 @@ export interface ModelReply {
   readonly calls: readonly ReplyCall[];
   readonly finish: Finish;
   readonly quirk?: Quirk;
+  /** Its finish reason says that it has calls, although it has none. */
+  readonly claimsCalls?: boolean;
   /** Picks among the forms that a provider has for a reply with nothing in it. */
   readonly variant: number;
   readonly styles: readonly Style[];

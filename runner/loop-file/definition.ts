@@ -5,7 +5,7 @@ import type { Limits, Policy } from '../../harness/trace/contract.js';
 import type { Outcome, Status, Trace } from '../../harness/trace/trace.js';
 import type { Allow } from '../../harness/hosts/node/guard/rules.js';
 import type { ToolFailure } from '../../harness/hosts/node/loop.js';
-import type { AnswerRequest } from '../../harness/simulator/protocol.js';
+import type { AnswerRequest, ApprovalDecision } from '../../harness/simulator/protocol.js';
 import type { ModelInput, ModelOutput } from '../../harness/hosts/node/transports/neutral-model.js';
 import type { AnyFunction } from '../../harness/hosts/node/real.js';
 
@@ -46,6 +46,13 @@ export interface RunContext<Tools> {
   readonly session: Loose;
 }
 
+export interface ApproveContext<Tools, Result> extends RunContext<Tools> {
+  /** What `run`, or the last `approve`, returned when it paused. */
+  readonly result: Result;
+  /** One for each call that waits. */
+  readonly decisions: readonly ApprovalDecision[];
+}
+
 /** `true` or nothing if it held; `false`, a message or a thrown error if not; `"not-exercised"` if it never met its situation. */
 export type Check = (trace: Trace) => boolean | string | undefined | void;
 
@@ -66,6 +73,10 @@ export type Settled<Result> = Result extends { finalOutput: unknown } | { finalM
 export interface LoopDefinition<Tools = Record<string, AnyFunction>, Result = unknown> extends Settings {
   /** Starts the loop once. */
   readonly run: (context: RunContext<Tools>) => Result;
+  /** Continues a run that has paused for approval, and returns as `run` does. Scenarios approve, refuse and mix. */
+  readonly approve?: (context: ApproveContext<Tools, Settled<Awaited<Result>>>) => unknown;
+  /** Continues a run after a crash, and returns as `run` does. What outlives the crash belongs in `session`. */
+  readonly resume?: (context: RunContext<Tools>) => unknown;
   /** What each tool does when healthy. `run` receives them wrapped. */
   readonly tools?: Tools;
   /** Tools where they live, as `"./src/tools.ts#executeTool"`: a function, exported or not, or an object of them. */
@@ -85,8 +96,10 @@ export interface LoopDefinition<Tools = Record<string, AnyFunction>, Result = un
   readonly answer?: string | ((request: AnswerRequest) => unknown) | Loose;
   /** Per tool, arguments laid over the generated ones. */
   readonly args?: Readonly<Record<string, ((generated: Loose) => unknown) | Loose>>;
-  /** `run` passes `signal` on, so scenarios abort it. */
+  /** `run` passes `signal` on, so scenarios abort it, and stop reading a stream that it returns. */
   readonly cancellable?: boolean;
+  /** One process serves several conversations at once, so scenarios overlap them. */
+  readonly concurrent?: boolean;
   /** Each scenario is followed by a healthy message with the same `session`. */
   readonly conversation?: boolean;
   /** The loop talks to an OpenAI-compatible gateway, so it gets the `gateway.` faults. */

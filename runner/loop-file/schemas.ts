@@ -2,7 +2,14 @@ import * as z from 'zod';
 import { NoVerdictError } from '../../harness/no-verdict.js';
 import { FAULTS, specOf, type FaultsBySlot, type Slot } from '../../harness/scenario/faults/index.js';
 import { FAILURE_CLASSES } from '../../harness/scenario/faults/tool-failures.js';
-import { ABORT_POINTS, STYLES, type Scenario } from '../../harness/scenario/scenario.js';
+import {
+  ABORT_POINTS,
+  CRASH_POINTS,
+  LEAVE_POINTS,
+  STYLES,
+  type Scenario,
+  type StopPoint,
+} from '../../harness/scenario/scenario.js';
 import { STATUSES } from '../../harness/trace/trace.js';
 import { suggest } from './suggest.js';
 import { FUNCTION } from '../worker/protocol.js';
@@ -60,6 +67,7 @@ const call = strict({
   delayMs: waitMs.optional(),
   site: whole(0).optional(),
   fallback: strict(schedule('tool')).optional(),
+  refused: z.boolean().optional(),
   ...schedule('tool'),
 });
 const turn = strict({
@@ -69,11 +77,17 @@ const turn = strict({
   ...schedule('request'),
 });
 const script = { turns: list(turn).default([]), endless: z.boolean().optional() };
+const stopAt = <Point extends StopPoint>(points: readonly Point[]) =>
+  strict({ during: z.enum(points), skip: whole(0).optional() }).optional();
 const runShape = {
   ...script,
   side: strict(script).optional(),
   direct: list(strict(schedule('tool'))).optional(),
-  abort: strict({ during: z.enum(ABORT_POINTS), skip: whole(0).optional() }).optional(),
+  abort: stopAt(ABORT_POINTS),
+  leave: stopAt(LEAVE_POINTS),
+  crash: stopAt(CRASH_POINTS),
+  beside: list(strict({ ...script, afterMs: waitMs.optional(), abort: stopAt(ABORT_POINTS) })).optional(),
+  next: list(strict(script)).optional(),
   followUp: z.boolean().optional(),
   seed: whole(0).optional(),
   startsAt: z.iso.datetime({ local: true, error: 'must be a local time, such as "2027-01-09T21:00"' }).optional(),
@@ -136,6 +150,8 @@ const table = z.record(z.string(), z.unknown(), { error: 'must be an object, by 
 export const loopSchema = strict({
   ...settingsShape,
   run: fn,
+  approve: fn,
+  resume: fn,
   tools: z.record(z.string(), z.union([fn, z.object({})], { error: 'must be a function' }), {
     error: 'must be an object of functions, by tool name',
   }),
@@ -154,6 +170,8 @@ export const loopSchema = strict({
     requests: whole(1),
     toolRuns: whole(0),
     timeMs: whole(1),
+    requestMs: whole(1),
+    abortMs: whole(0),
   }).partial(),
   outcome: fn,
   throws: fn,
@@ -161,6 +179,7 @@ export const loopSchema = strict({
   answer: z.unknown(),
   args: table,
   cancellable: z.boolean(),
+  concurrent: z.boolean(),
   conversation: z.boolean(),
   gateway: z.boolean(),
   model: z.boolean(),

@@ -15,6 +15,11 @@ export function spaceOf({ shape, boot, pool, probed, skipsFault }: OpenLoop): Sp
 }
 
 /** A stored scenario must not bring back a fault that the loop file has since switched off. */
-export function fits(scenario: Scenario, { kinds, conversation }: Space): boolean {
-  return faultKinds(scenario).every((kind) => kinds.includes(kind)) && (conversation || !scenario.followUp);
+export function fits(scenario: Scenario, { kinds, conversation, concurrent }: Space): boolean {
+  const { followUp, next, beside } = scenario;
+  return (
+    faultKinds(scenario).every((kind) => kinds.includes(kind)) &&
+    (conversation || !(followUp || next)) &&
+    (concurrent || !beside)
+  );
 }

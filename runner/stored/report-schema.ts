@@ -66,7 +66,7 @@ const loop = object({
   gaps: array(gap).default([]).describe('What was left unchecked. With no failure and a gap, the exit code is 2.'),
   acceptedGaps: array(gap.extend({ reason: string() })).default([]),
   mended: strings,
-  limits: measures.partial(),
+  limits: measures.extend({ requestMs: number(), abortMs: number() }).partial(),
   largest: measures,
   coverage: object({
     properties: counts,

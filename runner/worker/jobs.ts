@@ -4,9 +4,10 @@ import type { Loop } from '../../harness/hosts/node/loop.js';
 import type { Observation, Observer } from '../../harness/hosts/node/observe.js';
 import { play, sceneFor, type Played, type PlayOptions } from '../../harness/hosts/node/play.js';
 import { Stage } from '../../harness/hosts/node/stage.js';
+import { recordingThrows } from '../../harness/hosts/node/thrown.js';
 import { StoppedError } from '../../harness/no-verdict.js';
-import type { Scenario } from '../../harness/scenario/scenario.js';
-import type { Judged, Mode } from '../../harness/search/judged.js';
+import { withoutFaults, type Scenario } from '../../harness/scenario/scenario.js';
+import type { Judged, Mode, SignedViolation } from '../../harness/search/judged.js';
 import { firstDifference, isWorse, outlineOf, statusOf } from '../../harness/search/probe/sketch.js';
 import type { Trace } from '../../harness/trace/trace.js';
 import type { Property } from '../../harness/trace/verdict.js';
@@ -59,7 +60,7 @@ export class Jobs {
       patient,
       detailed,
       experiment: probing?.experiment,
-      observations: probing && { timers: [], standIns: [], events: [] },
+      observations: probing && { timers: [], standIns: [], clients: [], events: [] },
     };
   }
 
@@ -69,7 +70,19 @@ export class Jobs {
       for (let time = 0; time < times; time++) await play(run, this.#options({ patient: mode.patient }));
     }
     beginLog(mode.detailed === true);
-    return play(scenario, this.#options(mode));
+    const action = (): Promise<Played> => play(scenario, this.#options(mode));
+    return mode.recordsThrows ? recordingThrows(action) : action();
+  }
+
+  /** Drops each violation that blames a fault, where the same run goes wrong without it. */
+  async #withoutFalseBlame(scenario: Scenario, judged: Judged, { patient }: Mode): Promise<Judged> {
+    const controlOf = ({ property }: SignedViolation) =>
+      this.#properties.find(({ name }) => name === property)?.happensAnyway;
+    if (judged.delivered.length === 0 || !judged.violations.some(controlOf)) return judged;
+    const { traces } = await this.#play(withoutFaults(scenario), { patient });
+    const stands = (violation: SignedViolation): boolean =>
+      !traces.some((healthy) => controlOf(violation)?.(violation.kind, healthy, this.#setup.contract));
+    return { ...judged, violations: judged.violations.filter(stands) };
   }
 
   #judgePlayed(scenario: Scenario, played: Played, mode: Mode): Judged {
@@ -128,7 +141,8 @@ export class Jobs {
     for (const [index, scenario] of scenarios.entries()) {
       announce(index);
       const played = await this.#play(scenario, mode);
-      const judged = this.#judgePlayed(scenario, played, mode);
+      let judged = this.#judgePlayed(scenario, played, mode);
+      if (judged.violations.length > 0) judged = await this.#withoutFalseBlame(scenario, judged, mode);
       results.push(judged);
       order.push(index);
       isWorn = played.startedAtMs > LAST_START_MS;
@@ -141,6 +155,8 @@ export class Jobs {
       order.push(HEALTH_CHECK);
       changed ??= health.changed;
       // Any scenario since the last check may have run on spoilt state, so those are run again elsewhere.
+      // A real crash would have cleared what the run held in memory, so it is no finding that it still does.
+      if (spoilt && scenario.crash) return { results: results.slice(0, trusted + 1), played: order, spoilt: 'worn' };
       if (spoilt)
         return {
           results: [...results.slice(0, trusted), { ...(results[trusted] as Judged), afterwards }],
@@ -155,7 +171,7 @@ export class Jobs {
 
   async observe(observer: Observer, prompt: string): Promise<Observation> {
     await this.#definition.reset?.();
-    const stage = new Stage(sceneFor({ turns: [] }, this.#options({ patient: true })));
+    const stage = new Stage(sceneFor({ turns: [] }, this.#options({ patient: true })), { is: 'first' });
     return observer.watch(stage, { prompt, tools: this.#tools, session: {} });
   }
 }

@@ -11,14 +11,15 @@ import { clip, withoutSecrets } from '../../harness/secrets/mask.js';
 import { pinnedScenario } from '../../harness/simulator/pinned.js';
 import type { Contract } from '../../harness/trace/contract.js';
 import type { Gap } from '../../harness/trace/gap.js';
-import { deliveredFaults } from '../../harness/trace/queries.js';
-import type { TimelineEntry } from '../../harness/trace/timeline.js';
+import { deliveredFaults, outcomeOf } from '../../harness/trace/queries.js';
+import { describeSwallowed, swallowedIn } from '../../harness/trace/swallowed.js';
 import type { Escape, Frame, Trace } from '../../harness/trace/trace.js';
 import type { Property, Violation } from '../../harness/trace/verdict.js';
 import { verdictsOn } from '../../properties/verdicts.js';
-import { circumstancesOf, timelineOf } from './timeline.js';
+import { circumstancesOf, timelineAround } from './timeline.js';
 
-const NEXT_MESSAGE: TimelineEntry = { atMs: 0, lane: 'caller', text: 'sends the next message' };
+/** The properties that a loop breaks by giving up. */
+const EXPLAINED_BY_ERRORS = ['makes-progress', 'recovers', 'runs-are-isolated', 'respects-approval'];
 
 export function blocksOf({ origins }: Scene, traces: readonly Trace[]): LocatedBlock[] {
   const distinct = new Map(traces.flatMap(({ blocked }) => blocked).map((effect) => [effect.remedy, effect]));
@@ -72,17 +73,31 @@ export class Judge {
     const place = grouping
       ? [placeOf(grouping, scene.simulator.contract.loopFolder), ...(groupBy === 'line' ? [grouping.source] : [])]
       : [];
-    const signature = [property, kind, ...place, ...(trace.followUp ? ['in the next message'] : [])].join(' | ');
-    const message = clip((trace.followUp ? 'In the next message: ' : '') + violation.message, 600);
-    const fix = trace.followUp
-      ? 'A run that fails or is cancelled must leave the history as it found it, or complete it.'
-      : violation.fix;
-    const signed = { property, kind, signature, message, fix, amount };
+    const signature = [
+      property,
+      kind,
+      ...place,
+      ...(trace.followUp ? [traces[0]?.abort ? 'in the message after an abort' : 'in the next message'] : []),
+    ].join(' | ');
+    const hadTrouble = traces
+      .slice(0, traces.indexOf(trace))
+      .some((earlier) => outcomeOf(earlier)?.status !== 'answered');
+    const hasGivenUp = EXPLAINED_BY_ERRORS.includes(property) && outcomeOf(trace)?.status !== 'answered';
+    const swallowed = hasGivenUp ? swallowedIn(trace) : undefined;
+    const message = clip(
+      (trace.followUp ? 'In the next message: ' : '') + violation.message + describeSwallowed(swallowed),
+      600,
+    );
+    const fix =
+      trace.followUp && hadTrouble
+        ? 'A run that fails or is cancelled must leave the history as it found it, or complete it.'
+        : violation.fix;
+    const signed = { property, kind, signature, message, fix, amount, gaveUp: hasGivenUp || undefined };
     if (!scene.detailed && this.#signatures.has(signature)) return signed;
     this.#signatures.add(signature);
-    const before = trace.followUp ? [...timelineOf(traces[0] as Trace, {}), NEXT_MESSAGE] : [];
-    const timeline = [...circumstancesOf(scenario), ...before, ...timelineOf(trace, evidence)];
-    return { ...signed, frame: evidence && frameOf(evidence, scene), timeline };
+    const timeline = [...circumstancesOf(scenario), ...timelineAround(trace, traces, evidence)];
+    const frame = (evidence && frameOf(evidence, scene)) ?? (swallowed && userFrame(scene.origins.get(swallowed.id)));
+    return { ...signed, frame, timeline };
   }
 
   #detail(scenario: Scenario, { scene, traces }: Played, mode: Mode, log: string): NonNullable<Judged['detail']> {
@@ -91,9 +106,12 @@ export class Judge {
     const escaped = trace.escapes.map((escape) => describeEscape(escape, scene)).join('; ');
     return {
       pinned: withoutSecrets(pinnedScenario(scenario, simulator)),
-      timeline: [...circumstancesOf(scenario), ...timelineOf(trace, {})],
+      timeline: [
+        ...circumstancesOf(scenario),
+        ...timelineAround(scenario.next ? (traces.at(-1) as Trace) : trace, traces, {}),
+      ],
       sketch: sketchOf(trace, { observations, sendable: simulator.sendable, escaped }),
-      undeliverable: [...new Set(trace.undeliverable)],
+      undeliverable: [...new Set(traces.flatMap(({ undeliverable }) => undeliverable))],
       log: clip(log, 10_000),
       history: mode.withHistory ? simulator.history : undefined,
     };
@@ -124,7 +142,7 @@ export class Judge {
       held,
       checked,
       gaps,
-      delivered: deliveredFaults(trace),
+      delivered: deliveredFaults(...traces),
       tools: toolUsesIn(trace),
       newTools: newToolsIn(trace, contract),
       measures: measure(trace),

@@ -1,7 +1,7 @@
 import { faultKinds, type EarlierRun, type Scenario } from '../../harness/scenario/scenario.js';
 import { clip } from '../../harness/secrets/mask.js';
 import { nameOf, spoilsReply } from '../../harness/trace/queries.js';
-import type { Moment, ReplyRecord, RequestRecord, ToolRun, Trace } from '../../harness/trace/trace.js';
+import type { Continuation, Moment, ReplyRecord, RequestRecord, ToolRun, Trace } from '../../harness/trace/trace.js';
 import { preview } from '../../harness/hosts/node/value-summary.js';
 import type { TimelineEntry } from '../../harness/trace/timeline.js';
 import { count, duration } from '../../harness/trace/words.js';
@@ -10,6 +10,8 @@ const SHOWN_TEXT = 70;
 const SHOWN_BODY = 20_000;
 /** A runaway's middle says nothing new. */
 const KEPT_ENTRIES = { first: 6, last: 4, whole: 60 };
+
+const NEXT_MESSAGE: TimelineEntry = { atMs: 0, lane: 'caller', text: 'sends the next message' };
 
 type Draft = Omit<TimelineEntry, 'atMs'> & { readonly at: Moment };
 
@@ -83,6 +85,24 @@ function describeEnding({ ending }: Trace): string | undefined {
   return `gets ${ending.outcome.status}${ending.outcome.text === undefined ? '' : `: ${clip(preview(ending.outcome.text), SHOWN_TEXT)}`}`;
 }
 
+function describeContinuation({ after, stoppedAt, at }: Continuation, { calls }: Trace): Draft[] {
+  const decided = calls
+    .filter(({ decision }) => decision?.at === at)
+    .map(
+      ({ decision, tool, argsText }) =>
+        `${decision?.approved ? 'approves' : 'refuses'} ${tool}(${clip(argsText, SHOWN_TEXT)})`,
+    );
+  return after === 'crash'
+    ? [
+        { at: stoppedAt, lane: 'caller', text: 'the process crashes', fault: 'caller.crash' },
+        { at, lane: 'caller', text: 'resumes' },
+      ]
+    : [
+        { at: stoppedAt, lane: 'caller', text: 'gets paused' },
+        { at, lane: 'caller', text: decided.join(', ') || 'continues' },
+      ];
+}
+
 function describeEarlier(run: EarlierRun): string {
   const kinds = [...new Set(faultKinds(run))];
   return `${count(run.times ?? 1, 'run')} ${kinds.length > 0 ? `with ${kinds.join(', ')}` : 'without a fault'}`;
@@ -137,6 +157,8 @@ export function timelineOf(trace: Trace, evidence?: object): TimelineEntry[] {
     drafts.push({ at: escape.at, lane: 'caller', text: what, evidence: escape === evidence });
   }
   if (trace.abort) drafts.push({ at: trace.abort, lane: 'caller', text: 'aborts', fault: 'caller.abort' });
+  if (trace.left) drafts.push({ at: trace.left, lane: 'caller', text: 'stops reading', fault: 'caller.leave' });
+  drafts.push(...trace.continuations.flatMap((continuation) => describeContinuation(continuation, trace)));
   const ending = describeEnding(trace);
   if (ending) drafts.push({ at: trace.ending.at, lane: 'caller', text: ending, evidence: evidence === undefined });
   drafts.sort((a, b) => a.at.order - b.at.order);
@@ -158,4 +180,24 @@ export function timelineOf(trace: Trace, evidence?: object): TimelineEntry[] {
     request: request && clip(request, SHOWN_BODY),
     response: response && clip(response, SHOWN_BODY),
   }));
+}
+
+/** The trace with the other conversations that bear on it: the messages before it, or the runs beside it. */
+export function timelineAround(trace: Trace, traces: readonly Trace[], evidence?: object): TimelineEntry[] {
+  const told = (each: Trace): TimelineEntry[] => timelineOf(each, each === trace ? evidence : {});
+  if (trace.beside.length === 0) {
+    const earlier = trace.followUp ? traces.slice(0, traces.indexOf(trace)) : [];
+    return [...earlier.flatMap((each) => [...told(each), NEXT_MESSAGE]), ...told(trace)];
+  }
+  return traces
+    .filter(({ beside }) => beside.length > 0)
+    .flatMap((each, index) =>
+      told(each).map(({ atMs, endMs, lane, ...rest }) => ({
+        ...rest,
+        atMs: atMs + each.arrivedAtMs,
+        endMs: endMs === undefined ? undefined : endMs + each.arrivedAtMs,
+        lane: `${index + 1}: ${lane}`,
+      })),
+    )
+    .toSorted((a, b) => a.atMs - b.atMs);
 }

@@ -9,13 +9,16 @@ export interface Context extends Origin {
 }
 
 let live: Stage | undefined;
+/** Empty unless several runs are under way at once. */
+let overlapping: readonly Stage[] = [];
 
 export function runIn<T>(context: Context, action: () => T): T {
   return origins.run(context, action);
 }
 
-export function setLiveStage(stage: Stage | undefined): void {
+export function setLiveStage(stage: Stage | undefined, together: readonly Stage[] = []): void {
   live = stage;
+  overlapping = together;
 }
 
 export function liveStage(): Stage | undefined {
@@ -28,6 +31,16 @@ export function liveStage(): Stage | undefined {
  */
 export function currentContext(): Context | undefined {
   const origin = origins.getStore();
-  if (origin?.stage.abandoned || !live || live.abandoned) return undefined;
-  return origin?.stage === live ? (origin as Context) : { stage: live };
+  if (origin?.stage.abandoned || !live) return undefined;
+  if (origin?.stage === live || overlapping.includes(origin?.stage as Stage)) return origin as Context;
+  const stage = live.abandoned ? overlapping.find(({ abandoned }) => !abandoned) : live;
+  return stage && { stage };
+}
+
+/** The context that a request or a tool run with this text belongs to. A queue that runs share may work for any of them. */
+export function contextFor(context: Context, text: () => string): Context {
+  if (overlapping.length === 0) return context;
+  const owner = context.stage.tell({ type: 'whose', text: text() });
+  const stage = overlapping.find(({ conversation }) => owner.do === 'count-for' && conversation === owner.conversation);
+  return stage && stage !== context.stage ? { stage } : context;
 }

@@ -8,6 +8,8 @@ import type { Frame } from '../../trace/trace.js';
 /** Deep enough to see the user's code below a framework's. */
 export const STACK_DEPTH = 30;
 
+/** A patched method's own frames: the replacement, and the proxy that calls it. */
+const PATCH_FRAMES = 2;
 const OWN_FOLDER = fileURLToPath(new URL('../../../', import.meta.url));
 const WORKING_FOLDER = process.cwd();
 const STACK_LINE = /^\s+at (?:async )?(?:(.*?) \()?(.+?):(\d+):\d+\)?$/;
@@ -23,8 +25,12 @@ function sourceLine(path: string, line: number): string {
   return linesByFile.get(path)?.[line - 1]?.trim() ?? '';
 }
 
+function isOwnFile(path: string): boolean {
+  return path.startsWith(OWN_FOLDER);
+}
+
 export function isUserFile(path: string): boolean {
-  return isAbsolute(path) && !path.includes(`${sep}node_modules${sep}`) && !path.startsWith(OWN_FOLDER);
+  return isAbsolute(path) && !path.includes(`${sep}node_modules${sep}`) && !isOwnFile(path);
 }
 
 export function pathOf(location: string): string {
@@ -85,6 +91,21 @@ export function callingFile(): string {
       (path) => !path.startsWith(OWN_FOLDER) && (!path.startsWith('node:') || path.startsWith('node:internal/modules')),
     ) ?? ''
   );
+}
+
+/** Whether the patched method in which this error was made was called by the loop or a dependency, and not by Node or loopcheck. */
+export function isCalledByLoop(madeInPatch: Error): boolean {
+  const caller = pathOf(stackEntries(madeInPatch)[PATCH_FRAMES]?.[2] ?? 'node:');
+  return !isOwnFile(caller) && !caller.startsWith('node:');
+}
+
+/** The first place on the error's stack that is outside Node and loopcheck. It may be a dependency's. */
+export function outerPlace(error: unknown): string | undefined {
+  for (const [, , location = '', line] of stackEntries(error)) {
+    const path = pathOf(location);
+    if (isAbsolute(path) && !isOwnFile(path)) return `${shortPath(path)}:${line}`;
+  }
+  return undefined;
 }
 
 export function calledByLoader(): boolean {

@@ -22,6 +22,8 @@ export interface HttpHandler {
 /** The user's code, as the host calls it. `LoopDefinition` is the public, typed form. */
 export interface Loop {
   readonly run: AnyFunction;
+  readonly approve?: AnyFunction;
+  readonly resume?: AnyFunction;
   readonly tools?: Loose;
   readonly standIn?: Readonly<Record<string, unknown>>;
   readonly handlers?: readonly HttpHandler[];

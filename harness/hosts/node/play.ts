@@ -1,20 +1,16 @@
-import type { Loose } from '../../json.js';
 import { NoVerdictError } from '../../no-verdict.js';
 import type { Run } from '../../scenario/scenario.js';
 import { Memory } from '../../simulator/memory.js';
-import type { LoopFileValues } from '../../simulator/protocol.js';
+import type { LoopFileValues, Message } from '../../simulator/protocol.js';
 import { Simulator } from '../../simulator/simulator.js';
 import { PLAIN_CONTRACT, type Contract } from '../../trace/contract.js';
-import { outcomeOf } from '../../trace/queries.js';
 import type { Trace } from '../../trace/trace.js';
 import { clock, HOUR_MS } from './clock/clock.js';
 import { drive, idleGuesses } from './clock/idle.js';
 import { startTimeMs } from './clock/start-time.js';
-import { runIn, setLiveStage } from './context.js';
-import { EXITED } from './escapes.js';
-import { collectThreadBlocks } from './guard/report.js';
+import { setLiveStage } from './context.js';
 import { loopFileValues, type Loop } from './loop.js';
-import { runLoop } from './outcome/run-loop.js';
+import { perform, sendMessage, sendTogether } from './messages.js';
 import { seedRandom } from './random.js';
 import { Stage, type Scene } from './stage.js';
 import { preview } from './value-summary.js';
@@ -46,25 +42,25 @@ export function sceneFor(
   const repeatsResults = experiment?.name === 'repeat-results';
   const loopFile = loop.answer === undefined && loop.args === undefined ? NO_VALUES : loopFileValues(loop);
   const simulator = new Simulator({ run, contract, memory, loopFile, repeatsResults });
-  return { loop, simulator, patient, detailed, experiment, observations, origins: new Map(), stages: [], lastId: 0 };
+  return {
+    loop,
+    simulator,
+    patient,
+    detailed,
+    experiment,
+    observations,
+    origins: new Map(),
+    stages: [],
+    conversations: 0,
+    lastId: 0,
+  };
 }
 
 /** A stage for user code that is not the loop. */
 export function stageAside(loop: Loop = { run() {} }, patient = true): Stage {
   return new Stage(sceneFor({ turns: [] }, { loop, contract: PLAIN_CONTRACT, patient, detailed: false }), {
-    loading: true,
+    is: 'loading',
   });
-}
-
-/** Runs `action` on a stage until it has ended and its timers have run out. */
-async function perform(stage: Stage, action: () => Promise<unknown>): Promise<void> {
-  setLiveStage(stage);
-  const driven = drive(stage);
-  runIn({ stage }, action).catch((error) => stage.fail(error));
-  await driven;
-  collectThreadBlocks();
-  clock.sweep();
-  if (stage.harnessError && stage.harnessError !== EXITED) throw stage.harnessError;
 }
 
 /** Runs user code that is not the loop, such as its imports or `reset`, under the same clock and guard. */
@@ -113,12 +109,12 @@ async function fireOverdueTimers({ loop }: PlayOptions): Promise<void> {
 
 const hasOverdueTimers = (): boolean => (clock.pending.at(-1)?.dueAtMs ?? Infinity) <= clock.nowMs;
 
-function sendMessage(scene: Scene, input: Loose, followUp: boolean): Promise<void> {
-  const stage = new Stage(scene, { followUp });
-  return perform(stage, () => runLoop(stage, { ...input, prompt: scene.simulator.prompt() }));
+function laterMessages({ next = [], followUp }: Run): Message[] {
+  const listed = next.map((_, index): Message => ({ is: 'next', index }));
+  return followUp ? [...listed, { is: 'follow-up' }] : listed;
 }
 
-/** Plays one run: its message, and the one that follows where it has one. */
+/** Plays one run: its message, any that are served beside it, and those that follow. */
 export async function play(run: Run, options: PlayOptions): Promise<Played> {
   const { loop, tools } = options;
   if (loop.reset) await reset(options, loop.reset);
@@ -131,14 +127,14 @@ export async function play(run: Run, options: PlayOptions): Promise<Played> {
   const scene = sceneFor(run, options);
   const input = { tools, session: {} };
   const guessesBefore = idleGuesses();
-  await sendMessage(scene, input, false);
-  let traces = scene.simulator.traces();
-  // After a pause the caller owes the loop an approval, not a new message.
-  if (run.followUp && !scene.stages[0]?.abandoned && outcomeOf(traces[0] as Trace)?.status !== 'paused') {
+  let stage = await (run.beside?.length ? sendTogether(scene, run, input) : sendMessage(scene, { is: 'first' }, input));
+  for (const message of laterMessages(run)) {
+    // After a pause the caller owes the loop an approval, not a new message.
+    if (stage.abandoned || scene.simulator.statusOf(stage.conversation) === 'paused') break;
     clock.moveTo(clock.nowMs + HOUR_MS);
     if (hasOverdueTimers()) await fireOverdueTimers(options);
-    await sendMessage(scene, input, true);
-    traces = scene.simulator.traces();
+    stage = await sendMessage(scene, message, input);
   }
+  const traces = scene.simulator.traces();
   return { scene, traces, startedAtMs, guessedIdle: idleGuesses() > guessesBefore };
 }

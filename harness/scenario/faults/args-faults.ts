@@ -1,5 +1,5 @@
 import { arrayOf, objectOf, type Loose } from '../../json.js';
-import { flattenSchema } from '../schema.js';
+import { fitsSchema, flattenSchema } from '../schema.js';
 import { pick, type FaultForm, type FaultSpec } from './spec.js';
 
 export const UNKNOWN_TOOLS = ['lookup_everything', 'constructor', '__proto__'] as const;
@@ -12,6 +12,8 @@ export interface Spoiled {
 export interface ArgsFaultSpec extends FaultSpec {
   /** It changes the tool's name, so a strict schema does not rule it out, and a choice of tools by name does. */
   readonly renames?: boolean;
+  /** It stands for no arguments at all, which is a sound call to a tool that requires none. */
+  readonly meansNone?: boolean;
   /** What it changes in a valid call; undefined where this schema leaves it nothing to break. */
   readonly spoil: (args: Loose, schema: Loose, variant: number | undefined) => Spoiled | undefined;
 }
@@ -78,7 +80,13 @@ export const ARGS_FAULTS = {
     needs: ['non-object-arguments'],
     spoil: (args, _schema, variant) => json(pick<unknown>(variant, null, [args], 'just some text')),
   },
-  'args.empty': { summary: 'The arguments are empty or absent.', spoil: () => ({ argsText: '' }) },
+  'args.empty': { summary: 'The arguments are empty or absent.', meansNone: true, spoil: () => ({ argsText: '' }) },
+  'args.null': {
+    summary: 'Anthropic streams null as the input of a tool that requires no argument.',
+    needs: ['null-arguments'],
+    meansNone: true,
+    spoil: (_args, schema) => (fitsSchema(schema, {}) ? json(null) : undefined),
+  },
   'args.unknown-tool': {
     summary: 'The tool is invented, or named constructor or __proto__.',
     variants: 3,

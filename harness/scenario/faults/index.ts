@@ -5,11 +5,13 @@ import type { FaultForm, FaultSpec } from './spec.js';
 import type { FailureClass } from './tool-failures.js';
 import { TOOL_FAULTS, type ToolFault } from './tool-faults.js';
 
-/** These are a scenario's shape, not an entry in it: `endless`, a call's `again`, and `abort`. */
+/** These are a scenario's shape, not an entry in it: `endless`, a call's `again`, `abort`, `leave` and `crash`. */
 const STRUCTURE_FAULTS = {
   'reply.endless-calls': { summary: 'The model never stops calling tools.' },
   'reply.same-call-again': { summary: 'The model repeats a call exactly.' },
   'caller.abort': { summary: 'The caller aborts the signal. Needs cancellable: true.' },
+  'caller.leave': { summary: 'The caller stops reading the stream that run returned. Needs cancellable: true.' },
+  'caller.crash': { summary: 'The run stops dead, and is resumed. Needs resume.' },
 } satisfies Record<string, FaultSpec>;
 
 export interface StructureFault extends FaultForm {

@@ -88,6 +88,11 @@ export const REQUEST_FAULTS = {
     varies: 'delayMs',
     play: ({ delayMs = SLOW_MS }) => ({ type: 'late-reply', delayMs }),
   },
+  'model.stall-body': {
+    summary: 'The headers arrive, and then the JSON body stalls.',
+    needs: ['no-stream'],
+    play: () => ({ type: 'cut-reply', share: 0.5, breakOff: 'stall' }),
+  },
   'model.stall': { summary: 'No reply ever comes.', play: () => ({ type: 'stall' }) },
 
   'stream.reset': cutStream('The connection resets in mid-stream.', 'reset'),
@@ -124,6 +129,14 @@ export function requestFaultSpec(kind: string): RequestFaultSpec {
       summary: 'From the loop file.',
       play: () => ({ type: 'custom', kind }),
     }
+  );
+}
+
+/** Whether the fault keeps its request open, with nothing arriving. */
+export function holdsUp(fault: RequestFault | undefined): boolean {
+  const play = requestPlayOf(fault);
+  return (
+    play?.type === 'late-reply' || play?.type === 'stall' || (play?.type === 'cut-reply' && play.breakOff === 'stall')
   );
 }
 

@@ -20,6 +20,9 @@ export type Feature =
   | 'cut-arguments'
   | 'broken-json'
   | 'non-object-arguments'
+  | 'null-arguments'
+  | 'finish-for-calls'
+  | 'hosted-tool'
   | 'overflow'
   | 'gateway';
 

@@ -1,7 +1,10 @@
 import { pick, SLOW_MS, type FaultForm, type FaultSpec } from './spec.js';
 import type { FailureClass } from './tool-failures.js';
 
-export type SpoiltResult = 'undefined' | 'null' | 'bigint' | 'cycle' | 'huge';
+export type SpoiltResult = 'undefined' | 'null' | 'empty' | 'bigint' | 'cycle' | 'long' | 'huge';
+
+/** The size, in bytes, of each result that is spoilt by its size alone. */
+export const RESULT_SIZES: Readonly<Partial<Record<SpoiltResult, number>>> = { long: 12_000, huge: 200_000 };
 
 export interface InjectedFailure {
   readonly failure: FailureClass;
@@ -15,7 +18,7 @@ export type ToolEnding =
   | { readonly type: 'return' }
   | { readonly type: 'hang' }
   | ({ readonly type: 'fail' } & InjectedFailure)
-  | { readonly type: 'throw'; readonly value: 'string' | 'undefined' | 'null' }
+  | { readonly type: 'throw'; readonly value: 'string' | 'undefined' | 'null' | 'abort-error' }
   | { readonly type: 'spoil'; readonly result: SpoiltResult }
   /** It returns what its previous run did. Only the probe asks for this. */
   | { readonly type: 'repeat' }
@@ -84,6 +87,11 @@ export const TOOL_FAULTS = {
       ending: { type: 'throw', value: pick(variant, 'string', 'undefined', 'null') },
     }),
   },
+  'tool.self-abort': {
+    summary: 'It throws an AbortError of its own, as after its own timeout. The caller has not aborted.',
+    notAt: ['http', 'mcp', 'own-failures'],
+    play: () => ({ works: false, ending: { type: 'throw', value: 'abort-error' } }),
+  },
   'tool.slow': {
     summary: 'It takes from seconds to minutes, then succeeds or fails.',
     variants: 2,
@@ -107,12 +115,18 @@ export const TOOL_FAULTS = {
     notAt: ['returns-parts'],
     play: ({ variant }) => spoiling(pick(variant, 'undefined', 'null')),
   },
+  'tool.empty': {
+    summary: 'It returns the empty value of its type, such as "", [] or 0.',
+    notAt: ['http', 'returns-parts'],
+    play: () => spoiling('empty'),
+  },
   'tool.unserialisable': {
     summary: 'Its result holds a BigInt or a cycle; over HTTP, HTML.',
     variants: 2,
     notAt: ['returns-parts', 'mcp'],
     play: ({ variant }) => spoiling(pick(variant, 'bigint', 'cycle')),
   },
+  'tool.long': { summary: 'Its result is 12 kB.', notAt: ['returns-parts'], play: () => spoiling('long') },
   'tool.huge': { summary: 'Its result is 200 kB.', notAt: ['returns-parts'], play: () => spoiling('huge') },
   'tool.result-lost': failing('network', 'It does its work, then fails with ECONNRESET.', {
     variants: 2,

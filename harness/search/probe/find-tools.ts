@@ -1,7 +1,7 @@
 import type { Call, Scenario, Script } from '../../scenario/scenario.js';
 import type { ToolProfile } from '../../trace/contract.js';
 import { ANSWER, calling, type Look, type Prober, type Target } from './prober.js';
-import type { Sketch } from './sketch.js';
+import type { RunSketch, Sketch } from './sketch.js';
 
 const LONGEST_PATH = 5;
 
@@ -32,6 +32,14 @@ function asksModel(name: string, sketch: Sketch | undefined): boolean {
   return offer !== undefined && next !== undefined && !next.toolNames.includes(name);
 }
 
+/** What a paused call runs only once it is approved. A function that asks for the approval itself throws to pause, and is none. */
+function gatedAmong(runs: readonly RunSketch[]): string[] {
+  const sitesOf = (some: readonly RunSketch[]): string[] => [...new Set(some.map(({ site }) => site))];
+  const before = runs.filter(({ afterApproval }) => !afterApproval);
+  const onlyAfter = sitesOf(runs).filter((site) => !sitesOf(before).includes(site));
+  return onlyAfter.length > 0 ? onlyAfter : sitesOf(before.filter(({ ending }) => ending === 'returned'));
+}
+
 function profileOf(name: string, via: readonly string[], sketch: Sketch | undefined): ToolProfile {
   const call = sketch?.calls.find(({ asked, tool }) => asked && tool === name);
   const all = call?.runs ?? [];
@@ -49,6 +57,7 @@ function profileOf(name: string, via: readonly string[], sketch: Sketch | undefi
     delegates: subAgentCalls(name, sketch).length > 0,
     asksModel: asksModel(name, sketch),
     isReplyFormat: call?.forced === true && !call.reported,
+    gatedSites: call?.paused ? gatedAmong(runs) : undefined,
   };
 }
 

@@ -1,6 +1,6 @@
 import type { Scenario } from '../../scenario/scenario.js';
-import { replaceTokens } from '../../scenario/token.js';
 import type { OutcomeProfile } from '../../trace/contract.js';
+import { lookOf, withoutIds } from '../../trace/outcome.js';
 import type { Scalar } from '../../trace/trace.js';
 import type { Prober } from './prober.js';
 import type { Sketch } from './sketch.js';
@@ -36,8 +36,6 @@ function eventsIn(sketches: readonly Sketch[]): Pick<OutcomeProfile, 'passingEve
     lastEvents: [...new Set(last.filter((name) => !followed.includes(name)))],
   };
 }
-
-const withoutIds = (text: string): string => replaceTokens(text, '').replace(/[\w-]*\d[\w.-]*/g, '#');
 
 /** Whether a run that got no answer returns just what one with an answer does, and that is not the answer. */
 function isUnreadable(answered: readonly Sketch[], unanswered: readonly Sketch[]): boolean {
@@ -88,6 +86,8 @@ export async function learnOutcome(
     failureFields: [...new Set(failureFields)],
     usual: Object.fromEntries(usual),
     successFields,
+    unansweredLooks: [...new Set(settled.flatMap(({ read }) => (read ? [lookOf(read)] : [])))],
+    streamed: answered.some(({ read }) => read?.streamed),
     unreadable: first !== undefined && !isDeclared && successFields.length === 0 && isUnreadable(answered, unanswered),
     ...eventsIn([...answered, ...unanswered]),
   };

@@ -103,7 +103,10 @@ function profileFrom(looks: readonly Look[], tools: readonly ToolProfile[], endl
   const direct = looks[0]?.sketch;
   const offersTools =
     !direct || sketches.some(({ requests }) => requests.some(({ toolNames }) => toolNames.length > 0));
-  const capped = endless?.ending !== 'runaway' && !endless?.skippedTime ? endless : undefined;
+  const capped =
+    endless?.ending !== 'runaway' && !endless?.skippedTime && !endless?.calls.some(({ paused }) => paused)
+      ? endless
+      : undefined;
   return {
     ...EMPTY_PROFILE,
     offersTools,
@@ -119,6 +122,7 @@ function profileFrom(looks: readonly Look[], tools: readonly ToolProfile[], endl
     sideRequests: Math.max(0, ...sketches.map(({ requests }) => requests.filter(({ side }) => side).length)),
     harmlessBlocks: isAnswered(looks[0]) ? (looks[0]?.judged.blocked ?? []).map(({ remedy }) => remedy) : [],
     sendable: [...new Set(sketches.flatMap(({ sendable }) => sendable))],
+    usesGoogleSdk: sketches.some(({ clients }) => clients.some((client) => client.includes('google-genai-sdk'))),
     streams: sketches.some(({ requests }) => requests.some(({ streamed }) => streamed)),
   };
 }
@@ -179,7 +183,8 @@ export async function probe(executor: Executor, expectations: Expectations): Pro
 
   const found = await findTools(prober, direct.sketch);
   const tools = found.map(({ profile }) => profile);
-  const ordinary = tools.find(({ via, reported }) => via.length === 0 && reported) ?? tools[0];
+  const ordinary =
+    tools.find(({ via, reported, gatedSites }) => via.length === 0 && reported && !gatedSites) ?? tools[0];
   const endless = ordinary && (await prober.look({ ...calling(ordinary.name), endless: true }));
   const looks = [direct, ...found.map(({ look }) => look), endless].filter((look) => look !== undefined);
   checkToolsReached(looks, tools, expectations);

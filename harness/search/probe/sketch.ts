@@ -13,6 +13,8 @@ export interface RunSketch extends Pick<ToolRun, 'site' | 'args' | 'ending'> {
   readonly hasToken: boolean;
   readonly synchronous: boolean;
   readonly faulted: boolean;
+  /** It began after the caller had approved something. */
+  readonly afterApproval: boolean;
   /** Its result, without ids and numbers. */
   readonly state: string;
   readonly startMs: number;
@@ -24,6 +26,8 @@ export interface CallSketch {
   readonly tool: string;
   readonly asked: boolean;
   readonly reported: boolean;
+  /** The run paused for approval after it, before the model was asked again. */
+  readonly paused: boolean;
   readonly forced: boolean;
   /** It has an earlier call's arguments, or was given its result. */
   readonly repeats: boolean;
@@ -31,7 +35,7 @@ export interface CallSketch {
 }
 
 /** What the probe needs to know of a run. */
-export interface Sketch extends Pick<Observations, 'standIns' | 'events'> {
+export interface Sketch extends Pick<Observations, 'standIns' | 'clients' | 'events'> {
   readonly requests: readonly {
     readonly side: boolean;
     readonly streamed: boolean;
@@ -47,7 +51,9 @@ export interface Sketch extends Pick<Observations, 'standIns' | 'events'> {
   readonly skippedTime: boolean;
   /** What `run` returned or threw, in words. */
   readonly returned: string;
-  readonly read?: Pick<Returned, 'form' | 'text' | 'fields' | 'saysFailed'> & { readonly declared: boolean };
+  readonly read?: Pick<Returned, 'form' | 'text' | 'fields' | 'saysFailed' | 'streamed'> & {
+    readonly declared: boolean;
+  };
   /** The outcome's text has the model's answer. */
   readonly verbatim: boolean;
   /** The fields of what it returned that have it. */
@@ -95,10 +101,15 @@ function repeatsAnother(call: CallRecord, trace: Trace): boolean {
 
 function sketchCall(call: CallRecord, trace: Trace, observations: Observations | undefined): CallSketch {
   const { tool, request, result, runs, mayEndRun, token } = call;
+  const approvedAt =
+    trace.continuations.find(({ at }) => at.order > (request?.start.order ?? Infinity))?.at.order ?? Infinity;
+  const nextAt =
+    trace.requests.find(({ start }) => start.order > (request?.start.order ?? Infinity))?.start.order ?? Infinity;
   return {
     tool,
     asked: request !== undefined,
     reported: result !== undefined,
+    paused: approvedAt < nextAt,
     forced: mayEndRun && request?.toolNames.length === 1,
     repeats: runs.length === 0 && repeatsAnother(call, trace),
     runs: runs.map((run) => ({
@@ -110,6 +121,7 @@ function sketchCall(call: CallRecord, trace: Trace, observations: Observations |
       hasToken: token !== undefined && possibleTokensIn(run.args).includes(token),
       synchronous: run.synchronous === true,
       faulted: run.fault !== undefined,
+      afterApproval: run.start.order > approvedAt,
       state: stateOf(run),
       startMs: run.start.atMs,
       endMs: run.end?.atMs,
@@ -144,6 +156,7 @@ export function sketchOf(trace: Trace, { observations, sendable, escaped }: Sket
       text: read.text,
       fields: read.fields,
       saysFailed: read.saysFailed,
+      streamed: read.streamed,
       declared: read.declared !== undefined,
     },
     verbatim: hasAnswer(outcomeOf(trace)?.text),
@@ -152,6 +165,7 @@ export function sketchOf(trace: Trace, { observations, sendable, escaped }: Sket
     outline: outlineOf(trace),
     handling: handlingIn(trace, undefined)?.handling,
     standIns: observations?.standIns ?? [],
+    clients: [...new Set(observations?.clients)],
     events: observations?.events ?? [],
   };
 }

@@ -27,6 +27,8 @@ export class VirtualTimer {
   setAtMs = nowMs;
   readonly repeats: boolean;
   dueAtMs = 0;
+  /** Where the loop set it. Absent for loopcheck's own, and unless its owner asks. */
+  origin?: Error;
   readonly #delayMs: number;
   readonly #callback: AnyFunction;
   readonly #args: unknown[];
@@ -45,6 +47,12 @@ export class VirtualTimer {
     this.owner = origin?.stage;
     if (!this.owner?.abandoned) this.#schedule();
     origin?.onTimer?.(this);
+  }
+
+  /** Marks it as the loop's own timer. */
+  locate(): this {
+    if (this.owner?.locatesTimers) this.origin = new Error();
+    return this;
   }
 
   #schedule(): void {
@@ -159,7 +167,7 @@ export const clock = {
 };
 
 /** Waits in virtual time; for ever if `delayMs` is Infinity. Rejects as `fetch` does when the signal aborts. */
-export function wait(delayMs: number, signal?: AbortSignal | null): Promise<void> {
+export function wait(delayMs: number, signal?: AbortSignal | null, holdsProcess = false): Promise<void> {
   return new Promise((resolve, reject) => {
     if (signal?.aborted) return reject(signal.reason);
     const onAbort = (): void => {
@@ -171,6 +179,7 @@ export function wait(delayMs: number, signal?: AbortSignal | null): Promise<void
       resolve();
     };
     const timer = delayMs === Infinity ? undefined : new VirtualTimer(onTime, delayMs);
+    if (holdsProcess) timer?.locate();
     signal?.addEventListener('abort', onAbort);
   });
 }

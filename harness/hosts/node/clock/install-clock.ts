@@ -22,7 +22,7 @@ function setTimer(repeats: boolean): AnyFunction {
   return (callback: AnyFunction, delayMs: number, ...args: unknown[]) => {
     if (typeof callback !== 'function' || (typeof delayMs !== 'number' && delayMs !== undefined))
       realClearTimeout(realSetTimeout(callback, delayMs));
-    return new VirtualTimer(callback, delayMs, args, repeats);
+    return new VirtualTimer(callback, delayMs, args, repeats).locate();
   };
 }
 
@@ -53,7 +53,7 @@ async function sleep<T>(delayMs?: number, value?: T, options: TimerOptions = {})
   if (!isUsual(delayMs, options)) await checkSleep(delayMs, options);
   try {
     // Like any delay that Node cannot hold, Infinity is 1 ms.
-    await wait(delayMs === Infinity ? 1 : (delayMs ?? 1), options.signal);
+    await wait(delayMs === Infinity ? 1 : (delayMs ?? 1), options.signal, options.ref !== false);
   } catch (cause) {
     throw Object.assign(new Error('The operation was aborted', { cause }), { name: 'AbortError', code: 'ABORT_ERR' });
   }

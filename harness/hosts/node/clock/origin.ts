@@ -4,6 +4,8 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 export interface TimerOwner {
   readonly abandoned: boolean;
   readonly loading: boolean;
+  /** Its timers must know where they were set, since one may outlast it. */
+  readonly locatesTimers: boolean;
 }
 
 export interface NewTimer {

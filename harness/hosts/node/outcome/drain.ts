@@ -12,6 +12,9 @@ export interface Drained {
   readonly isHttpError?: boolean;
 }
 
+/** Asked at each item of a stream. Once it says yes, the rest is not read. */
+export type Leaves = () => boolean;
+
 /** Reads a body as server-sent events, lines of JSON, one JSON value or plain text. */
 function fromBody(value: unknown, body: string): Drained {
   const items: unknown[] = [];
@@ -31,32 +34,51 @@ function fromBody(value: unknown, body: string): Drained {
   return { value, items: lines.every(isObject) ? lines : [body] };
 }
 
-async function fromStream(stream: AsyncIterable<unknown>, keep: unknown): Promise<Drained> {
+/** Stops as `break` does. A web stream that has been split settles its `cancel` only with the other branch, so that is not awaited. */
+async function leave(stream: AsyncIterable<unknown>, iterator: AsyncIterator<unknown>): Promise<void> {
+  const leaving = Promise.resolve(iterator.return?.()).catch(() => {});
+  if (!(stream instanceof ReadableStream)) await leaving;
+}
+
+async function itemsOf(stream: AsyncIterable<unknown>, leaves: Leaves): Promise<unknown[]> {
   const items: unknown[] = [];
   const iterator = stream[Symbol.asyncIterator]();
   let step = await iterator.next();
-  for (; !step.done; step = await iterator.next()) items.push(step.value);
+  for (; !step.done; step = await iterator.next()) {
+    items.push(step.value);
+    if (leaves()) return leave(stream, iterator).then(() => items);
+  }
   // A generator's return value is its last word.
-  if (step.value !== undefined) items.push(step.value);
+  return step.value === undefined ? items : [...items, step.value];
+}
+
+const textOf = (chunks: unknown[]): string => new TextDecoder().decode(Buffer.concat(chunks as Uint8Array[]));
+
+async function fromStream(stream: AsyncIterable<unknown>, keep: unknown, leaves: Leaves): Promise<Drained> {
+  const items = await itemsOf(stream, leaves);
   const value = keep ?? items;
-  return items[0] instanceof Uint8Array
-    ? fromBody(value, Buffer.concat(items as Uint8Array[]).toString())
-    : { value, items };
+  return items[0] instanceof Uint8Array ? fromBody(value, textOf(items)) : { value, items };
+}
+
+async function fromResponse(response: Response, leaves: Leaves): Promise<Drained> {
+  const body = response.body ? textOf(await itemsOf(response.body, leaves)) : '';
+  return { ...fromBody(new Response(body || null, response), body), isHttpError: !response.ok };
 }
 
 export const isStream = (value: unknown): value is AsyncIterable<unknown> =>
   typeof (value as Loose | undefined)?.[Symbol.asyncIterator as never] === 'function';
 
 /** A run has not settled until what it returned has been read to its end. */
-export function drain(value: unknown): Drained | Promise<Drained> {
+export function drain(value: unknown, leaves: Leaves): Drained | Promise<Drained> {
   if (typeof value !== 'object' || value === null) return { value, whole: value };
-  if (value instanceof Response)
-    return value
-      .text()
-      .then((body) => ({ ...fromBody(new Response(body || null, value), body), isHttpError: !value.ok }));
+  if (value instanceof Response) return fromResponse(value, leaves);
   // A framework's result keeps its own fields, such as `finalOutput`; a bare stream has none left.
   if (isStream(value))
-    return fromStream(value, 'finalOutput' in value || 'finalMessage' in value || 'done' in value ? value : undefined);
+    return fromStream(
+      value,
+      'finalOutput' in value || 'finalMessage' in value || 'done' in value ? value : undefined,
+      leaves,
+    );
   const inner = ['fullStream', 'textStream'].find((key) => key in value);
-  return inner ? fromStream(Reflect.get(value, inner), value) : { value, whole: value };
+  return inner ? fromStream(Reflect.get(value, inner), value, leaves) : { value, whole: value };
 }

@@ -24,15 +24,17 @@ class LazyReturned implements Returned {
   readonly saysFailed?: boolean;
   readonly fields?: Returned['fields'];
   readonly value?: unknown;
+  readonly streamed?: boolean;
   readonly #describe: () => string;
 
-  constructor({ form, declared, text, saysFailed: failed, fields, value }: Facts, describe: () => string) {
+  constructor({ form, declared, text, saysFailed: failed, fields, value, streamed }: Facts, describe: () => string) {
     this.form = form;
     this.declared = declared;
     this.text = text;
     this.saysFailed = failed;
     this.fields = fields;
     this.value = value;
+    this.streamed = streamed;
     this.#describe = describe;
   }
 
@@ -41,14 +43,23 @@ class LazyReturned implements Returned {
   }
 
   toJSON(): Returned {
-    const { form, declared, text, saysFailed: failed, fields, value } = this;
+    const { form, declared, text, saysFailed: failed, fields, value, streamed } = this;
     const outcome = declared && { status: declared.status, text: inJson(declared.text) };
-    return { form, declared: outcome, text, saysFailed: failed, fields, value: inJson(value), preview: this.preview };
+    return {
+      form,
+      declared: outcome,
+      text,
+      saysFailed: failed,
+      fields,
+      value: inJson(value),
+      streamed,
+      preview: this.preview,
+    };
   }
 }
 
-export function declaredAs(declared: Outcome, value: unknown): Returned {
-  return new LazyReturned({ form: 'record', declared }, () => preview(value));
+export function declaredAs(declared: Outcome, value: unknown, streamed?: boolean): Returned {
+  return new LazyReturned({ form: 'record', declared, streamed }, () => preview(value));
 }
 
 export function asOutcome(value: unknown): Outcome | undefined {
@@ -99,16 +110,15 @@ export async function describeReturned({ value, items, whole, isHttpError }: Dra
       ? (asOutcome(last) ?? asOutcome((last as Loose | undefined)?.data))
       : undefined
     : asOutcome(value);
-  if (own && !map) return declaredAs(own, items ? last : value);
-  const facts = items ? factsOfStream(items, value, stage) : factsOfValue(whole);
+  if (own && !map) return declaredAs(own, items ? last : value, items !== undefined);
+  const facts = items ? { ...factsOfStream(items, value, stage), streamed: true } : factsOfValue(whole);
   const shown = items ? facts.text : whole;
   if (!map) return new LazyReturned(isHttpError ? { ...facts, saysFailed: true } : facts, () => preview(shown));
   try {
     const mapped = await map(value, facts.text ?? '');
     const declared = asOutcome(mapped);
-    return new LazyReturned(typeof mapped === 'string' ? factsOfValue(mapped) : { form: 'nothing', declared }, () =>
-      preview(shown),
-    );
+    const read: Facts = typeof mapped === 'string' ? factsOfValue(mapped) : { form: 'nothing', declared };
+    return new LazyReturned({ ...read, streamed: facts.streamed }, () => preview(shown));
   } catch (error) {
     return { form: 'nothing', preview: `${preview(shown)}, on which \`outcome\` threw ${preview(error)}` };
   }

@@ -24,21 +24,31 @@ function settle(stage: Stage, returned: Returned, provisional = false): void {
   stage.tell({ type: 'settled', returned, provisional });
 }
 
-/** Starts the loop, and tells the simulator how it ends. */
-export async function runLoop(stage: Stage, { prompt, tools, session }: Loose): Promise<void> {
+/** Starts the loop, or continues it, and tells the simulator how it ends. `given` is what the entry gets beside the signal. */
+export async function runLoop(stage: Stage, given: Loose, entry: 'run' | 'approve' | 'resume' = 'run'): Promise<void> {
   const { loop } = stage.scene;
+  let hasLeft = false;
+  const leaves = (): boolean => {
+    if (stage.isLeaving) stage.tell({ type: 'leave' });
+    return (hasLeft = stage.isLeaving);
+  };
   let drained;
   let route: Escape['route'] = 'rejection';
   try {
-    const input = Object.defineProperty({ prompt, tools, session, model: neutralModel }, STAGE, { value: stage });
-    const value = await loop.run(Object.defineProperty(input, 'signal', LAZY_SIGNAL));
+    const input = Object.defineProperty({ prompt: stage.prompt, model: neutralModel, ...given }, STAGE, {
+      value: stage,
+    });
+    const value = await loop[entry]?.(Object.defineProperty(input, 'signal', LAZY_SIGNAL));
+    stage.returned = value;
     if ((value instanceof EventEmitter || value instanceof EventTarget) && !isStream(value)) {
       return followEmitter(value, stage, async (items, provisional) =>
         settle(stage, await describeReturned({ value: items, items }, stage), provisional),
       );
     }
     route = 'broken-stream';
-    drained = await drain(value);
+    drained = await drain(value, leaves);
+    if (hasLeft) return settle(stage, declaredAs({ status: 'cancelled' }, undefined));
+    stage.returned = drained.value;
   } catch (error) {
     if (stage.aborted) return settle(stage, declaredAs({ status: 'cancelled' }, error));
     if (loop.throws?.(error)) return settle(stage, declaredAs({ status: 'gave-up', text: preview(error) }, error));

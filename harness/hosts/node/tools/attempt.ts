@@ -9,12 +9,11 @@ import type {
 import { THROWN_STRING } from '../../../scenario/faults/tool-failures.js';
 import type { SiteKind } from '../../../trace/trace.js';
 import { wait } from '../clock/clock.js';
-import type { Context } from '../context.js';
+import { contextFor, type Context } from '../context.js';
 import type { Stage } from '../stage.js';
 import { LazySummary } from '../value-summary.js';
 import { OwnTimers } from './own-timers.js';
 
-const HUGE_BYTES = 200_000;
 const THROWN = { string: THROWN_STRING, undefined, null: null };
 
 /** A function or route that loopcheck has wrapped. */
@@ -40,10 +39,6 @@ export interface Medium<Result> {
 
 /** For the probe's experiment on polls: per scenario, what the latest run of each site gave. */
 const latestResults = new WeakMap<object, Map<string, unknown>>();
-
-export function filler(): string {
-  return 'All work and no play. '.repeat(HUGE_BYTES / 22);
-}
 
 /** One run of a tool. Function, HTTP and MCP tools all play their faults through it. */
 export class Attempt {
@@ -86,10 +81,12 @@ export class Attempt {
         return (healthy) => medium.spoil(ending.result, healthy as Result);
       case 'custom':
         return () => medium.custom?.(ending.kind) as Result;
-      case 'throw':
+      case 'throw': {
+        const thrown = ending.value === 'abort-error' ? AbortSignal.abort().reason : THROWN[ending.value];
         return () => {
-          throw THROWN[ending.value];
+          throw thrown;
         };
+      }
     }
   }
 
@@ -200,7 +197,8 @@ export interface Entered {
 }
 
 /** Asks the simulator what happens here. Undefined where the caller must never be answered. */
-export function enterSite(outer: Context, { site, args, texts, batch }: Entering): Entered | undefined {
+export function enterSite(caller: Context, { site, args, texts, batch }: Entering): Entered | undefined {
+  const outer = contextFor(caller, () => texts.join());
   const { stage, inside, onTimer } = outer;
   const id = stage.nextId();
   const entered = { type: 'site', id, inside, site: site.name, siteKind: site.kind, args: texts, batch } as const;

@@ -1,12 +1,13 @@
 import { types } from 'node:util';
 import { entry, isObject } from '../../../json.js';
-import type { InjectedFailure, SpoiltResult } from '../../../scenario/faults/tool-faults.js';
+import { RESULT_SIZES, type InjectedFailure, type SpoiltResult } from '../../../scenario/faults/tool-faults.js';
+import { filler } from '../../../scenario/filler.js';
 import type { SiteKind } from '../../../trace/trace.js';
 import { currentContext, runIn } from '../context.js';
 import { BlockedError } from '../guard/rules.js';
 import { never, type AnyFunction } from '../real.js';
 import type { Scene } from '../stage.js';
-import { argTexts, enterSite, filler, type Attempt, type Medium } from './attempt.js';
+import { argTexts, enterSite, type Attempt, type Medium } from './attempt.js';
 import { toolError } from './tool-errors.js';
 
 export interface FunctionSite {
@@ -18,8 +19,21 @@ export interface FunctionSite {
   readonly alias?: string;
 }
 
+const BYTES_PER_ROW = 40;
+const MAX_EMPTIED_DEPTH = 3;
+
 const isThenable = (value: unknown): value is PromiseLike<unknown> =>
   typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
+
+/** An object keeps its fields, each of them empty. */
+function emptyLike(value: unknown, depth = 0): unknown {
+  if (Array.isArray(value)) return [];
+  if (!isObject(value)) return { string: '', number: 0, boolean: false }[typeof value as 'string'] ?? value;
+  const isPlain = Object.getPrototypeOf(value) === Object.prototype && depth < MAX_EMPTIED_DEPTH;
+  return isPlain
+    ? Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, emptyLike(inner, depth + 1)]))
+    : value;
+}
 
 /** One call of a wrapped function. */
 class FunctionMedium implements Medium<unknown> {
@@ -49,10 +63,15 @@ class FunctionMedium implements Medium<unknown> {
   /** Keeps the healthy value's shape where it can, so that only the named fault is new. */
   spoil(result: SpoiltResult, healthy: unknown): unknown {
     if (result === 'undefined' || result === 'null') return result === 'null' ? null : undefined;
-    if (result === 'huge') {
+    if (result === 'empty') return emptyLike(healthy);
+    const bytes = RESULT_SIZES[result];
+    if (bytes) {
       if (Array.isArray(healthy))
-        return Array.from({ length: 5000 }, (_, index) => healthy[index % healthy.length] ?? 'one more row');
-      return isObject(healthy) ? { ...healthy, details: filler() } : `${String(healthy)} ${filler()}`;
+        return Array.from(
+          { length: bytes / BYTES_PER_ROW },
+          (_, index) => healthy[index % healthy.length] ?? 'one more row',
+        );
+      return isObject(healthy) ? { ...healthy, details: filler(bytes) } : `${String(healthy)} ${filler(bytes)}`;
     }
     const inner = Array.isArray(healthy) ? healthy[0] : healthy;
     const row: Record<string, unknown> = isObject(inner) ? { ...inner } : { value: inner };

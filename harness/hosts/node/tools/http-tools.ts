@@ -1,7 +1,8 @@
 import { parseJson } from '../../../json.js';
 import { proxyErrorPage } from '../../../scenario/faults/request-faults.js';
 import { FAILURE_LOOKS } from '../../../scenario/faults/tool-failures.js';
-import type { InjectedFailure, SpoiltResult } from '../../../scenario/faults/tool-faults.js';
+import { RESULT_SIZES, type InjectedFailure, type SpoiltResult } from '../../../scenario/faults/tool-faults.js';
+import { filler } from '../../../scenario/filler.js';
 import { redact } from '../../../secrets/mask.js';
 import { noteSecretAddress } from '../../../secrets/sources.js';
 import { retryAfterHeader } from '../../../wires/common.js';
@@ -10,7 +11,7 @@ import type { HttpHandler } from '../loop.js';
 import { never, type AnyFunction } from '../real.js';
 import { resetError, stall, type Exchange } from '../transports/exchange.js';
 import { cutResponse, textResponse } from '../transports/responses.js';
-import { enterSite, filler, type Attempt, type Medium } from './attempt.js';
+import { enterSite, type Attempt, type Medium } from './attempt.js';
 
 /** The handlers that would take the request, found without running their resolvers. */
 async function matching(handlers: readonly HttpHandler[], request: Request): Promise<HttpHandler[]> {
@@ -85,9 +86,10 @@ class HttpMedium implements Medium<Response> {
     if (result === 'bigint') return textResponse(proxyErrorPage('200 OK'), 200, 'text/html');
     const text = await healthy.text();
     if (result === 'cycle') return cutResponse(text, undefined, this.signal);
+    const bytes = RESULT_SIZES[result] ?? 0;
     const padded = text.startsWith('{')
-      ? JSON.stringify({ ...(parseJson(text) as object), details: filler() })
-      : text + ' '.repeat(filler().length);
+      ? JSON.stringify({ ...(parseJson(text) as object), details: filler(bytes) })
+      : text + ' '.repeat(bytes);
     return textResponse(padded, healthy.status, healthy.headers.get('content-type') ?? undefined);
   }
 }

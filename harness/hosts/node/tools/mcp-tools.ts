@@ -1,9 +1,11 @@
 import { entry, isObject, objectsIn, type Loose } from '../../../json.js';
 import { FAILURE_LOOKS } from '../../../scenario/faults/tool-failures.js';
+import { RESULT_SIZES } from '../../../scenario/faults/tool-faults.js';
+import { filler } from '../../../scenario/filler.js';
 import { currentContext, liveStage, runIn } from '../context.js';
 import { patch } from '../real.js';
 import type { Stage } from '../stage.js';
-import { argTexts, enterSite, filler, type Attempt, type Medium } from './attempt.js';
+import { argTexts, enterSite, type Attempt, type Medium } from './attempt.js';
 
 // Faults go in between the official client and its transport, so that the client's own timeouts and
 // error classes are the real ones, whichever transport is underneath.
@@ -120,7 +122,12 @@ class Tap {
         },
       spoil(result, healthy) {
         if (!healthy?.result) return healthy;
-        const content = result === 'huge' ? [...(healthy.result.content ?? []), { type: 'text', text: filler() }] : [];
+        const bytes = RESULT_SIZES[result];
+        const content = bytes
+          ? [...(healthy.result.content ?? []), { type: 'text', text: filler(bytes) }]
+          : result === 'empty'
+            ? [{ type: 'text', text: '' }]
+            : [];
         return { result: { ...healthy.result, content } };
       },
     };

@@ -4,7 +4,7 @@ import { MASK } from '../../../secrets/shapes.js';
 import { noteSecretHeaders } from '../../../secrets/sources.js';
 import { auxiliaryRoute } from '../../../wires/auxiliary.js';
 import { isUnknownModelRequest } from '../../../wires/unknown.js';
-import { currentContext, type Context } from '../context.js';
+import { contextFor, currentContext, type Context } from '../context.js';
 import type { Exchange } from './exchange.js';
 import { allowsHost, blockHost, blockUnknownProtocol } from '../guard/rules.js';
 import { serveHttpTool } from '../tools/http-tools.js';
@@ -23,8 +23,14 @@ export function route(exchange: Exchange): Promise<Response | undefined> {
   if (context.stage.scene.detailed) noteSecretHeaders(exchange.headers(), exchange.url);
   const address = modelAddress(context, exchange);
   if (!address) return serveOther(context, exchange);
+  context.stage.scene.observations?.clients.push(exchange.headers().get('x-goog-api-client') ?? '');
   const serve = (body: string): Promise<Response | undefined> =>
-    serveModel(context, exchange, address, body) ?? serveOther(context, exchange);
+    serveModel(
+      contextFor(context, () => body),
+      exchange,
+      address,
+      body,
+    ) ?? serveOther(context, exchange);
   const text = exchange.text();
   return typeof text === 'string' ? serve(text) : text.then(serve);
 }
