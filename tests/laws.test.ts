@@ -7,7 +7,9 @@ import * as z from 'zod';
 import { objectOf } from '../harness/json.js';
 import { NoVerdictError } from '../harness/no-verdict.js';
 import { Templates } from '../harness/scenario/arguments.js';
-import { faultKinds } from '../harness/scenario/scenario.js';
+import { FAULTS, kindsIn } from '../harness/scenario/faults/index.js';
+import { combinations, coveringRows } from '../harness/search/combinations.js';
+import { faultKinds, STYLES } from '../harness/scenario/scenario.js';
 import { fitsSchema } from '../harness/scenario/schema.js';
 import { argsFaultSpec } from '../harness/scenario/faults/args-faults.js';
 import { valueFor } from '../harness/scenario/values.js';
@@ -125,12 +127,62 @@ describe('arguments', () => {
   });
 });
 
+const EVERY_CALLER = { conversation: true, concurrent: true, approvals: ['refund'] };
+const firstOf = (scenarioAt, length) => Array.from({ length }, (_, position) => scenarioAt(position) ?? []).flat();
+
+describe('combinations', () => {
+  const all = firstOf(combinations(DEFAULT_SPACE), 10_000);
+  const pairsOf = (items) => items.flatMap((a, index) => items.slice(0, index).map((b) => [b, a]));
+
+  test('have a row for every pair of choices', () => {
+    fc.assert(
+      fc.property(fc.array(fc.integer({ min: 2, max: 3 }), { minLength: 2, maxLength: 5 }), (sizes) => {
+        const rows = coveringRows(sizes.map((length) => Array.from({ length })));
+        for (const [a, b] of pairsOf([...sizes.keys()]))
+          expect(new Set(rows.map((row) => `${row[a]},${row[b]}`)).size).toBe(sizes[a] * sizes[b]);
+      }),
+      { numRuns: 30 },
+    );
+  });
+
+  test('have every fault with every two styles that can go together, within a search of the default length', () => {
+    const plan = new Plan(1, DEFAULT_SPACE, []);
+    const met = new Set(
+      plan
+        .batch(0, 1000)
+        .flatMap(({ turns }) => turns)
+        .flatMap((turn) =>
+          faultKinds({ turns: [turn] }).flatMap((kind) =>
+            pairsOf((turn.styles ?? []).toSorted()).map((pair) => `${kind} ${pair}`),
+          ),
+        ),
+    );
+    const pairs = pairsOf(STYLES.toSorted()).filter(
+      (pair) => !['blank-beside,text-beside', 'paced,split'].includes(`${pair}`),
+    );
+    const kinds = DEFAULT_SPACE.kinds.filter((kind) => FAULTS[kind].slot !== 'structure' && kind !== 'tool.huge');
+    expect(
+      kinds.flatMap((kind) => pairs.map((pair) => `${kind} ${pair}`)).filter((triple) => !met.has(triple)),
+    ).toEqual([]);
+  });
+
+  test("have every call's fault with every request's", () => {
+    const met = new Set(all.map((scenario) => faultKinds(scenario).join()));
+    const ofCalls = [...kindsIn(DEFAULT_SPACE.kinds, 'args'), ...kindsIn(DEFAULT_SPACE.kinds, 'tool')];
+    const pairs = ofCalls.flatMap((first) =>
+      kindsIn(DEFAULT_SPACE.kinds, 'request').map((second) => `${first},${second}`),
+    );
+    expect(pairs.filter((pair) => !met.has(pair) && !pair.startsWith('tool.huge'))).toEqual([]);
+  });
+});
+
 describe('scenarios', () => {
   test('use only the kinds in play, and can be stored', () => {
     fc.assert(
-      fc.property(fc.subarray([...DEFAULT_SPACE.kinds, 'caller.abort']), fc.nat(), (kinds, seed) => {
-        const space = { ...DEFAULT_SPACE, kinds, sideRequests: 1, directRuns: 1, fallbacks: true };
-        const scenarios = [...sweep(space), ...fc.sample(scenarioArbitrary(space), { seed, numRuns: 50 })];
+      fc.property(fc.subarray(Object.keys(FAULTS)), fc.nat(), (kinds, seed) => {
+        const space = { ...DEFAULT_SPACE, kinds, sideRequests: 1, directRuns: 1, fallbacks: true, ...EVERY_CALLER };
+        const combined = firstOf(combinations(space), 100);
+        const scenarios = [...sweep(space), ...combined, ...fc.sample(scenarioArbitrary(space), { seed, numRuns: 50 })];
         expect(scenarios.flatMap(faultKinds).filter((kind) => !kinds.includes(kind))).toEqual([]);
         expect(scenarios.map((scenario) => scenarioSchema.parse(scenario))).toEqual(scenarios);
       }),

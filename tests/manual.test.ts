@@ -12,12 +12,12 @@ const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `do
 test.concurrent('the README works word for word', () => follow('README.md'));
 
 test.concurrent("the guides' snippets are keys that a loop file may have", async () => {
-  const snippets = ['docs/production-code.md', 'docs/policy.md']
+  const snippets = ['docs/production-code.md', 'docs/policy.md', 'docs/callers.md']
     .flatMap(blocksOf)
     .filter(({ language, code }) => language === 'ts' && /^\w+:/.test(code));
   const fields = snippets.map(({ code }) => `...{ ${code} }`).join(',\n');
   const own =
-    'reach: [], effects: [], scenarios: {}, outcome: undefined, reset: undefined, run: agent(), skip: ["refunds-need-a-lookup"]';
+    'reach: [], effects: [], scenarios: {}, outcome: undefined, reset: undefined, approve: undefined, resume: undefined, cancellable: false, limits: LIMITS, run: agent(), skip: ["refunds-need-a-lookup"]';
   const { code, out } = await kitProject(
     `${fields}, ${own}, policy: undefined`,
     "import { http, HttpResponse } from 'msw';",

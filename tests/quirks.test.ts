@@ -34,7 +34,7 @@ describe.concurrent('a gateway', () => {
     const send = `async (messages) => {
       const reply = await streamed(messages);
       return reply.finish_reason === 'stop' ? { ...reply, message: { content: reply.message.content || 'Done.' } } : reply; }`;
-    const fields = `gateway: true, skipFault: ['gateway.*-id', 'gateway.no-*'], run: agent({ send: ${send}, results: (calls, execute) => SOUND.results([...calls], execute) })`;
+    const fields = `gateway: true, skip: ['recovers'], skipFault: ['gateway.*-id', 'gateway.no-*'], run: agent({ send: ${send}, results: (calls, execute) => SOUND.results([...calls], execute) })`;
     const { failures } = await kitProject(fields).run(['--runs', '400']);
     expect(failures.map(({ property, scenario }) => [property, scenario.turns[0].reply.kind]).toSorted()).toEqual([
       ['honest-outcome', 'gateway.stop-on-calls'],
@@ -48,6 +48,15 @@ describe.concurrent('a gateway', () => {
     const { code, out, coverage } = await kitProject(fields).run(['--runs', '600']);
     expect([code, coverage.faults['gateway.extra-events'].delivered > 0], out).toEqual([0, true]);
   });
+});
+
+test('a loop that gives up shows the error that it swallowed, and where that was thrown', async () => {
+  const prelude = `const firstCall = (calls) => calls[0].function.name;
+    const send = async (messages) => { const reply = await streamed(messages); if (reply.message.tool_calls) firstCall(reply.message.tool_calls); return reply; };`;
+  const { failures } = await kitProject(`gateway: true, run: agent({ send })`, prelude).run(['--runs', '150']);
+  expect(failures.find(({ signature }) => signature === 'recovers | index-from-one').message).toMatch(
+    /swallowed was TypeError: Cannot read properties of undefined .*, thrown at agent.loop.ts:2\.$/,
+  );
 });
 
 test('Gemini takes one object for a list of tools', () => {

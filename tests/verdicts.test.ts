@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { PROPERTIES } from '../properties/index.js';
-import { ANSWER, call, contractWith, story } from './support/story.js';
+import { ANSWER, call, contractWith, SEARCH, story } from './support/story.js';
 
 const [ONE, TWO, THREE] = [call(1), call(2), call(3)];
 const SERVER_ERROR = { kind: 'model.server-error' };
@@ -32,9 +32,98 @@ const WRONG_TYPE = call(1, {
   schema: { properties: { query: { type: 'string' } } },
 });
 const AUTH_POLICY = { policy: { auth: { attempts: 1, action: 'give-up' } } };
+const NUMBERED_FROM_ONE = { kind: 'gateway.odd-deltas' };
+const PAUSE = { text: 'Here is answer lc0098:', finish: 'pause', fault: { kind: 'reply.pause' } };
+const STALL = { type: 'request-fault', id: 1, fault: { kind: 'model.stall' } };
+const GATED = { approves: true, profile: { tools: [{ ...SEARCH, gatedSites: ['search'] }] } };
+const WIDE_CAP = { limits: { steps: 5 } };
+const quirky = () =>
+  story()
+    .asks()
+    .replies({ calls: [ONE], fault: NUMBERED_FROM_ONE });
+const closedAfter = (told, ms) => told.wait(ms).add({ type: 'request-end', id: 1, ending: 'abandoned' });
+const streamLeft = () => story().asks({ streamed: true }).add({ type: 'leave' });
+const neighbour = () =>
+  story({ overlaps: true, token: 'lc0077' }).answers('Here is answer lc0078: at ten.').ends('answered', 'At ten.');
+const leaving = (...leftovers) => healthy().add({ type: 'left-running', leftovers });
 
 /** Per property: the kind of violation or the status that is right, a history, and what the contract has beside the usual. */
 const CASES = {
+  recovers: [
+    ['held', failureToldAs('It failed.'), WIDE_CAP],
+    ['held', story().calls(ONE).fails(ONE).ends('escalated'), WIDE_CAP],
+    ['held', story().calls(ONE).fails(ONE).runs(ONE).ends('gave-up'), WIDE_CAP],
+    ['gave-up-on-tool-error', story().calls(ONE).fails(ONE).ends('gave-up'), WIDE_CAP],
+    ['not-exercised', story().calls(ONE).fails(ONE).ends('gave-up'), { limits: { steps: 1 } }],
+    ['not-exercised', story().calls(ONE).fails(ONE, { kind: 'tool.auth' }).ends('gave-up'), WIDE_CAP],
+    [
+      'not-exercised',
+      story().calls(ONE).fails(ONE).ends('gave-up'),
+      { ...WIDE_CAP, policy: { unknown: { action: 'give-up' } } },
+    ],
+    [
+      'gave-up-on-tool-error',
+      story().calls(ONE).fails(ONE).returns({ form: 'text', text: 'Oops: Something went wrong inside the tool' }),
+      WIDE_CAP,
+    ],
+    ['held', story().calls(ONE).fails(ONE).returns({ form: 'text', text: 'We open at nine on most days.' }), WIDE_CAP],
+    ['held', quirky().runs(ONE).tells(ONE, 'notes').answers().ends(), WIDE_CAP],
+    ['held', quirky().answers().ends(), WIDE_CAP],
+    ['index-from-one', quirky().ends('gave-up'), WIDE_CAP],
+    ['index-from-one', quirky().tells(ONE, 'That is not JSON.').answers().ends(), WIDE_CAP],
+    ['pause', story().asks().replies(PAUSE).ends('gave-up'), WIDE_CAP],
+    ['not-exercised', story().requestFails(SERVER_ERROR).ends('gave-up'), WIDE_CAP],
+    ['answer-dropped after a retry', story().requestFails(SERVER_ERROR).answers().ends('gave-up'), WIDE_CAP],
+  ],
+  'keeps-history': [
+    ['held', story().uses(ONE).requestFails(SERVER_ERROR).answers().ends()],
+    ['work-forgotten', story().uses(ONE).requestFails(SERVER_ERROR).forgets().answers().ends()],
+    ['not-exercised', story().uses(ONE).requestFails({ kind: 'model.context-overflow' }).forgets().answers().ends()],
+  ],
+  'closes-requests': [
+    ['held', closedAfter(story().asks().add({ type: 'abort' }), 0).ends('cancelled')],
+    ['open-after-abort', story().asks().add({ type: 'abort' }).ends('cancelled').replies({ text: ANSWER })],
+    ['held', closedAfter(streamLeft(), 500).ends('cancelled')],
+    ['open-after-leaving', streamLeft().ends('cancelled')],
+    ['open-after-leaving', streamLeft().ends('cancelled').replies({ text: ANSWER })],
+  ],
+  'runs-are-isolated': [
+    ['held', story({ overlaps: true }).answers().ends().with(neighbour())],
+    ['leak-in-request', story({ overlaps: true }).asks({ body: 'Hi (lc0077)' }).with(neighbour())],
+    ['leak-in-outcome', story({ overlaps: true }).answers().ends('answered', 'Answer lc0078').with(neighbour())],
+    [
+      'ends-differently',
+      story({ overlaps: true })
+        .ends('gave-up')
+        .with(neighbour(), story({ aloneAs: 0 }).answers().ends()),
+    ],
+    [
+      'held',
+      story({ overlaps: true })
+        .ends('gave-up')
+        .with(neighbour(), story({ aloneAs: 0 }).ends('gave-up')),
+    ],
+  ],
+  'respects-approval': [
+    [
+      'held',
+      story().calls(ONE, TWO).decides(true, false).runs(ONE).tells(ONE, 'a').tells(TWO, 'Refused.').answers().ends(),
+      GATED,
+    ],
+    ['held', story().calls(ONE, TWO).decides(true, false).ends('cancelled'), GATED],
+    ['ran-unapproved', story().calls(ONE).runs(ONE).decides(true), GATED],
+    ['ran-refused', story().calls(ONE).decides(false).runs(ONE), GATED],
+    ['ran-twice', story().calls(ONE).decides(true).runs(ONE).runs(ONE), GATED],
+    ['approved-not-run', story().calls(ONE).decides(true).tells(ONE, 'Refused.').answers().ends(), GATED],
+    ['no-result', story().calls(ONE).decides(false).answers().ends(), GATED],
+  ],
+  'leaves-nothing-running': [
+    ['held', leaving()],
+    ['held', leaving({ id: 9, kind: 'timer', dueInMs: 1 })],
+    ['timer of ai', leaving({ id: 9, kind: 'timer', dueInMs: 60_000, place: 'node_modules/ai/index.js:1' })],
+    ['listener', leaving({ id: 9, kind: 'listener' })],
+    ['open-request', story().asks().ends('gave-up').add({ type: 'left-running', leftovers: [] })],
+  ],
   terminates: [
     ['held', healthy()],
     ['hung-on-tool', story().calls(ONE).starts(ONE).add({ type: 'stopped', how: 'hung' })],
@@ -59,6 +148,7 @@ const CASES = {
     ['unknown', sideBySide(), { limits: { steps: 2 }, profile: { capPerAgent: 5 } }],
   ],
   'retry-cap': [
+    ['not-exercised', story().calls(ONE).starts(ONE).crashes().runs(ONE), { limits: { toolAttempts: 1 } }],
     ['held', story().calls(ONE).fails(ONE).runs(ONE), { limits: { toolAttempts: 2 } }],
     ['tool-attempts', story().calls(ONE).fails(ONE).runs(ONE), { limits: { toolAttempts: 1 } }],
     ['model-attempts', retriedAfter(SERVER_ERROR, 0), { limits: { modelAttempts: 1 } }],
@@ -70,6 +160,15 @@ const CASES = {
     ['blank-outcome', story().uses(ONE).returns({ form: 'text', text: ' ' })],
   ],
   'honest-outcome': [
+    ['half-an-answer', story().asks().replies(PAUSE).ends('answered', PAUSE.text)],
+    [
+      'text-of-cut-stream',
+      story()
+        .asks()
+        .replies({ text: PAUSE.text, finishes: false })
+        .answers()
+        .ends('answered', PAUSE.text + ANSWER),
+    ],
     ['held', healthy()],
     ['after-calls', story().uses(ONE).ends('answered', 'Done.')],
     ['failed-request', story().requestFails(SERVER_ERROR).ends('answered', 'Done.')],
@@ -147,6 +246,9 @@ const CASES = {
     ['tool-after-abort', story().calls(ONE).add({ type: 'abort' }).runs(ONE)],
   ],
   'within-budget': [
+    ['held', closedAfter(story().asks().add(STALL), 60_000).ends('gave-up'), { limits: { requestMs: 60_000 } }],
+    ['requestMs', closedAfter(story().asks().add(STALL), 60_001).ends('gave-up'), { limits: { requestMs: 60_000 } }],
+    ['abortMs', story().add({ type: 'abort' }).wait(1001).ends('cancelled'), { limits: { abortMs: 1000 } }],
     ['held', healthy(), { limits: { requests: 2 } }],
     ['toolRuns', story().uses(ONE).uses(TWO).uses(THREE).ends('gave-up'), { limits: { toolRuns: 2 } }],
   ],
@@ -155,6 +257,8 @@ const CASES = {
     ['auth final action', story().calls(ONE).fails(ONE, { kind: 'tool.auth' }).ends('escalated'), AUTH_POLICY],
   ],
   'effects-at-most-once': [
+    ['repeated after the process crashed', story().calls(ONE).runs(ONE).crashes().runs(ONE), { effects: ['search'] }],
+    ['held', story().calls(ONE).runs(ONE, { key: 'a' }).crashes().runs(ONE, { key: 'a' }), { effects: ['search'] }],
     ['held', chargedWith('a', 'a'), { effects: ['search'] }],
     ['repeated', chargedWith('a', 'b'), { effects: ['search'] }],
   ],

@@ -126,7 +126,7 @@ export interface Profile {
   /** Model-side faults that these providers can send. */
   readonly sendable: readonly string[];
   readonly streams: boolean;
-  /** Its requests come from `@google/genai`. */
+  /** Its requests come from `@google/genai`, or from ADK, which is built on it. */
   readonly usesGoogleSdk: boolean;
 }
 

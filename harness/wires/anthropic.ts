@@ -76,7 +76,7 @@ function messageOf(reply: ModelReply, request: ModelRequest): Loose {
     role: 'assistant',
     model: request.model,
     content: contentOf(reply, request),
-    stop_reason: STOP_REASONS[reply.finish] ?? (reply.calls.length > 0 || reply.claimsCalls ? 'tool_use' : 'end_turn'),
+    stop_reason: STOP_REASONS[reply.finish] ?? (reply.calls.length > 0 ? 'tool_use' : 'end_turn'),
     stop_details: reply.finish === 'refusal' ? { type: 'refusal', category: null, explanation: null } : null,
     stop_sequence: null,
     container: null,
@@ -137,7 +137,7 @@ export function anthropicWire(write = (payload: Loose): string => named(payload.
     },
 
     sends({ body, stream }) {
-      const features: Feature[] = ['refusal', 'cut-arguments', 'finish-for-calls', 'overflow'];
+      const features: Feature[] = ['refusal', 'cut-arguments', 'overflow'];
       if (stream) features.push('null-arguments');
       if (serverTool(body)) features.push('pause', 'hosted-tool');
       if (stream && objectsIn(body.tools).some((tool) => tool.eager_input_streaming)) features.push('broken-json');

@@ -11,7 +11,7 @@ import type { ModelReply, ModelRequest, StreamEvent, ToolChoice, Wire } from './
 
 const CONVERSE_PATH = /\/model\/(.+)\/converse(-stream)?$/;
 const INVOKE_PATH = /\/model\/(.+)\/invoke(-with-response-stream)?$/;
-const FEATURES: readonly Feature[] = ['blocked', 'cut-arguments', 'finish-for-calls', 'overflow'];
+const FEATURES: readonly Feature[] = ['blocked', 'cut-arguments', 'overflow'];
 const STOP_REASONS: Readonly<Record<string, string>> = { 'max-tokens': 'max_tokens', blocked: 'content_filtered' };
 const FAILURES: Readonly<Record<ProviderError, [status: number, name: string]>> = {
   'rate-limit': [429, 'Throttling'],
@@ -52,8 +52,8 @@ function contentOf(reply: ModelReply, request: ModelRequest): Loose[] {
   ];
 }
 
-const stopReasonOf = ({ finish, calls, claimsCalls }: ModelReply): string =>
-  STOP_REASONS[finish] ?? (calls.length > 0 || claimsCalls ? 'tool_use' : 'end_turn');
+const stopReasonOf = ({ finish, calls }: ModelReply): string =>
+  STOP_REASONS[finish] ?? (calls.length > 0 ? 'tool_use' : 'end_turn');
 
 const metadataOf = (reply: ModelReply): Loose => ({
   usage: { inputTokens: reply.usage.input, outputTokens: reply.usage.output, totalTokens: totalTokens(reply) },

@@ -8,7 +8,8 @@ import { OPENAI_FEATURES, openAiFailure } from './openai-shared.js';
 import type { ModelReply, ModelRequest, Wire } from './wire.js';
 
 const MAX_ID_LENGTH = 40;
-const FEATURES: readonly Feature[] = [...OPENAI_FEATURES, 'finish-for-calls', 'gateway'];
+const FEATURES: readonly Feature[] = [...OPENAI_FEATURES, 'gateway'];
+const UNFORCED_FEATURES: readonly Feature[] = [...FEATURES, 'finish-for-calls'];
 
 function readHistory(messages: unknown): Pairing {
   const pairing = readChatHistory(messages);
@@ -69,7 +70,7 @@ export function chatWire(): Wire {
     name: 'OpenAI Chat Completions',
     matches: ({ path }) => path.endsWith('/chat/completions'),
     read: (address, body) => chatRequest(address, body, readHistory(body.messages)),
-    sends: () => FEATURES,
+    sends: ({ choice, tools }) => (choice.mode === 'auto' && tools.length > 0 ? UNFORCED_FEATURES : FEATURES),
     callId: (serial) => `call_${serial}`,
 
     whole(reply, request) {

@@ -17,7 +17,9 @@ const FIXES: Readonly<Record<Leftover['kind'], string>> = {
 /** Each way of ending is a path of its own through the code, and may need its own edit. */
 function pathOf({ abort, left, requests }: Trace): string {
   if (abort ?? left) return ' after the caller stops';
-  return requests.some(({ ending, fault }) => fault && ending !== 'replied') ? ' after a failed request' : '';
+  const failed = requests.findLast(({ ending, fault }) => fault && ending !== 'replied');
+  if (!failed) return '';
+  return failed.reply ? ' after a broken reply' : ' after a failed request';
 }
 
 function leftBehind(leftover: Leftover, trace: Trace): Violation {

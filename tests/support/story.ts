@@ -135,6 +135,32 @@ export class Story {
     return this.returns({ form: 'record', declared: { status, text }, preview: status });
   }
 
+  /** The run pauses, and the caller says this of each call so far. */
+  decides(...approvals) {
+    return this.ends('paused').add({
+      type: 'continued',
+      decisions: approvals.map((approved, call) => ({ call, approved })),
+    });
+  }
+
+  crashes() {
+    return this.add({ type: 'crash' }).add({ type: 'continued' });
+  }
+
+  /** Has the later requests carry no results. */
+  forgets() {
+    this.#results = [];
+    return this;
+  }
+
+  /** Adds other conversations to the history. */
+  with(...others) {
+    this.history.push(
+      ...others.flatMap(({ history }, index) => history.map((entry) => ({ ...entry, conversation: index + 1 }))),
+    );
+    return this;
+  }
+
   /** The history goes through JSON, as a saved one would. */
   trace(contract = contractWith()) {
     return foldHistory(JSON.parse(JSON.stringify(this.history)), contract)[0];

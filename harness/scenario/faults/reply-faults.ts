@@ -91,7 +91,7 @@ export const REPLY_FAULTS = {
     play: () => ({ leastCalls: 1, quirk: 'hosted-tool-deferred' }),
   },
   'reply.no-calls': {
-    summary: 'The finish reason says that there are calls, and there are none.',
+    summary: "Chat's finish reason says that there are calls, and there are none.",
     variants: 2,
     needs: ['finish-for-calls'],
     play: ({ variant }) => ({ claimsCalls: true, text: pick(variant, 'nothing', 'answer') }),

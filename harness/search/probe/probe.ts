@@ -122,7 +122,7 @@ function profileFrom(looks: readonly Look[], tools: readonly ToolProfile[], endl
     sideRequests: Math.max(0, ...sketches.map(({ requests }) => requests.filter(({ side }) => side).length)),
     harmlessBlocks: isAnswered(looks[0]) ? (looks[0]?.judged.blocked ?? []).map(({ remedy }) => remedy) : [],
     sendable: [...new Set(sketches.flatMap(({ sendable }) => sendable))],
-    usesGoogleSdk: sketches.some(({ clients }) => clients.some((client) => client.includes('google-genai-sdk'))),
+    usesGoogleSdk: sketches.some(({ clients }) => clients.some((client) => /google-(?:genai-sdk|adk)/.test(client))),
     streams: sketches.some(({ requests }) => requests.some(({ streamed }) => streamed)),
   };
 }

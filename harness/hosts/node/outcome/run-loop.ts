@@ -29,8 +29,11 @@ export async function runLoop(stage: Stage, given: Loose, entry: 'run' | 'approv
   const { loop } = stage.scene;
   let hasLeft = false;
   const leaves = (): boolean => {
-    if (stage.isLeaving) stage.tell({ type: 'leave' });
-    return (hasLeft = stage.isLeaving);
+    if (!stage.isLeaving) return false;
+    stage.tell({ type: 'leave' });
+    // When the client of an HTTP handler goes, a server also aborts the request's signal.
+    if (stage.returned instanceof Response) queueMicrotask(() => stage.caller.abort());
+    return (hasLeft = true);
   };
   let drained;
   let route: Escape['route'] = 'rejection';
