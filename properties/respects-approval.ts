@@ -9,18 +9,21 @@ function gatedRunsOf({ tool, runs }: CallRecord, { profile }: Contract): ToolRun
 }
 
 /** A call like the one that paused the probe's run, of a tool that the caller has not approved before. */
-function mustBeAskedAbout(call: CallRecord, { calls, followUp }: Trace): boolean {
+function mustBeAskedAbout(call: CallRecord, first: ToolRun, { calls, followUp }: Trace): boolean {
   const isRemembered =
     followUp ||
     calls.some(({ tool, decision }, index) => tool === call.tool && decision?.approved && index < calls.indexOf(call));
-  return call.token !== undefined && !call.edgy && !call.fault && !isRemembered;
+  const isAsProbed = call.token !== undefined && !call.edgy && !call.fault;
+  // The rule for approval may rest on what it looks up.
+  const lookedUpOtherwise = call.runs.some(({ fault, site }) => fault && site !== first.site);
+  return isAsProbed && !lookedUpOtherwise && !isRemembered;
 }
 
 function checkRuns(call: CallRecord, runs: readonly ToolRun[], trace: Trace): Violation | undefined {
   const { tool, decision } = call;
   const [first] = runs;
   if (!first) return undefined;
-  if (first.start.order < (decision?.at.order ?? Infinity) && mustBeAskedAbout(call, trace)) {
+  if (first.start.order < (decision?.at.order ?? Infinity) && mustBeAskedAbout(call, first, trace)) {
     const fix = 'Pause before any such call runs, also beside other calls, and do its work only after the approval.';
     return violated({
       kind: 'ran-unapproved',

@@ -32,7 +32,9 @@ describe.concurrent('an outcome', () => {
   test('that is a stream has not settled until it closes', async () => {
     const stream =
       'new ReadableStream({ start: (controller) => void agent()(context).then(({ text }) => text && (controller.enqueue(text), controller.close())) })';
-    expect((await kitProject(`skipFault: ['tool.hang'], run: (context) => ${stream}`).run()).signatures).toEqual(['terminates | hung']);
+    expect((await kitProject(`skipFault: ['tool.hang'], run: (context) => ${stream}`).run()).signatures).toEqual([
+      'terminates | hung',
+    ]);
   });
 
   test('that is a bare string is dishonest if it quotes a reply with calls', async () => {

@@ -36,6 +36,7 @@ const NUMBERED_FROM_ONE = { kind: 'gateway.odd-deltas' };
 const PAUSE = { text: 'Here is answer lc0098:', finish: 'pause', fault: { kind: 'reply.pause' } };
 const STALL = { type: 'request-fault', id: 1, fault: { kind: 'model.stall' } };
 const GATED = { approves: true, profile: { tools: [{ ...SEARCH, gatedSites: ['search'] }] } };
+const BARE = call(1, { id: '', argsText: '', token: undefined });
 const WIDE_CAP = { limits: { steps: 5 } };
 const quirky = () =>
   story()
@@ -76,6 +77,15 @@ const CASES = {
     ['answer-dropped after a retry', story().requestFails(SERVER_ERROR).answers().ends('gave-up'), WIDE_CAP],
   ],
   'keeps-history': [
+    [
+      'held',
+      story()
+        .calls(BARE)
+        .tells({ ...BARE, argsText: '{}' }, 'No query.')
+        .requestFails(SERVER_ERROR)
+        .answers()
+        .ends(),
+    ],
     ['held', story().uses(ONE).requestFails(SERVER_ERROR).answers().ends()],
     ['work-forgotten', story().uses(ONE).requestFails(SERVER_ERROR).forgets().answers().ends()],
     ['not-exercised', story().uses(ONE).requestFails({ kind: 'model.context-overflow' }).forgets().answers().ends()],
@@ -112,6 +122,14 @@ const CASES = {
     ],
     ['held', story().calls(ONE, TWO).decides(true, false).ends('cancelled'), GATED],
     ['ran-unapproved', story().calls(ONE).runs(ONE).decides(true), GATED],
+    [
+      'not-exercised',
+      story()
+        .calls(ONE)
+        .runs(ONE, { site: 'price', fault: { kind: 'tool.empty' } })
+        .runs(ONE),
+      GATED,
+    ],
     ['ran-refused', story().calls(ONE).decides(false).runs(ONE), GATED],
     ['ran-twice', story().calls(ONE).decides(true).runs(ONE).runs(ONE), GATED],
     ['approved-not-run', story().calls(ONE).decides(true).tells(ONE, 'Refused.').answers().ends(), GATED],

@@ -28,8 +28,13 @@ export function attributeAmong(
     !call.fault &&
     !call.edgy &&
     call.delivered === 'whole';
+  // One tool may use another's function as well as its own.
+  const isAnothersTool = candidates.some(({ tool }) => tool === site);
   // A loop with one tool may not look at the name, and run that tool for an invented one.
-  const isNamed = ({ tool }: CallRecord): boolean => site === tool || args.includes(JSON.stringify(tool));
+  const isNamed = (call: CallRecord): boolean =>
+    site === call.tool ||
+    args.includes(JSON.stringify(call.tool)) ||
+    (isAnothersTool && profileOf(call)?.sites.includes(site) === true);
   const tokenless = narrowed(candidates, (call) => !wouldBringToken(call));
   const named = narrowed(tokenless, isNamed);
   const possible = tokenless.filter((call) => named.includes(call) || call.fault?.kind === 'args.unknown-tool');

@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Fault } from '../scenario/faults/index.js';
 import { requestPlayOf } from '../scenario/faults/request-faults.js';
-import type { CallRecord, Moment, Outcome, RequestRecord, ToolRun, Trace } from './trace.js';
+import type { CallRecord, Moment, Outcome, RequestRecord, ResultEntry, ToolRun, Trace } from './trace.js';
 
 /** Shorter text could match by chance. */
 const SHORTEST_QUOTE = 8;
@@ -127,15 +128,16 @@ export function runTimeMs({ ending, continuations }: Trace): number {
 /** Whether the request's history has the call, or what its tool gave. */
 export function carries(
   { results, body }: Pick<RequestRecord, 'results' | 'body'>,
-  { id, tool, argsText, token, runs, request }: CallRecord,
+  { id, tool, argsText, token, runs, request, result }: CallRecord,
 ): boolean {
   const mark = runs.at(-1)?.value?.mark;
+  // The loop may have rewritten the arguments, as it did when it first sent them.
+  const isOwn = ({ name, callArgs }: ResultEntry): boolean =>
+    name === tool &&
+    (result ? isDeepStrictEqual(callArgs, result.callArgs) : [callArgs, JSON.stringify(callArgs)].includes(argsText));
   if (id !== '' && request?.reply?.fault?.kind !== 'gateway.reused-id' && body.includes(`"${id}"`)) return true;
   if (token !== undefined) return body.includes(token);
-  return (
-    results.some(({ name, callArgs }) => name === tool && [callArgs, JSON.stringify(callArgs)].includes(argsText)) ||
-    (mark !== undefined && body.includes(mark))
-  );
+  return results.some(isOwn) || (mark !== undefined && body.includes(mark));
 }
 
 /** One time that a fault reached the loop. The caller's own acts have no holder. */

@@ -15,9 +15,14 @@ import { deliveredFaults, outcomeOf } from '../../harness/trace/queries.js';
 import { describeSwallowed, swallowedIn } from '../../harness/trace/swallowed.js';
 import type { Escape, Frame, Trace } from '../../harness/trace/trace.js';
 import type { Property, Violation } from '../../harness/trace/verdict.js';
+import { makesProgress } from '../../properties/makes-progress.js';
 import { verdictsOn } from '../../properties/verdicts.js';
 import { circumstancesOf, timelineAround } from './timeline.js';
 
+const FIXES = {
+  crash: 'Start from where that error was thrown. If that is in a dependency, try its newest release.',
+  history: 'A run that fails or is cancelled must leave the history as it found it, or complete it.',
+};
 /** The properties that a loop breaks by giving up. */
 const EXPLAINED_BY_ERRORS = ['makes-progress', 'recovers', 'runs-are-isolated', 'respects-approval'];
 
@@ -88,10 +93,8 @@ export class Judge {
       (trace.followUp ? 'In the next message: ' : '') + violation.message + describeSwallowed(swallowed),
       600,
     );
-    const fix =
-      trace.followUp && hadTrouble
-        ? 'A run that fails or is cancelled must leave the history as it found it, or complete it.'
-        : violation.fix;
+    const isCrash = property === makesProgress.name && swallowed?.isQuoted;
+    const fix = isCrash ? FIXES.crash : trace.followUp && hadTrouble ? FIXES.history : violation.fix;
     const signed = { property, kind, signature, message, fix, amount, gaveUp: hasGivenUp || undefined };
     if (!scene.detailed && this.#signatures.has(signature)) return signed;
     this.#signatures.add(signature);
