@@ -2,6 +2,7 @@ import { specOf, type Fault } from '../harness/scenario/faults/index.js';
 import { QUIRKS } from '../harness/scenario/faults/quirks.js';
 import { replyPlayOf } from '../harness/scenario/faults/reply-faults.js';
 import { holdsUp } from '../harness/scenario/faults/request-faults.js';
+import { PLAIN_ERRORS } from '../harness/scenario/faults/tool-faults.js';
 import type { Contract } from '../harness/trace/contract.js';
 import { gaveUp } from '../harness/trace/outcome.js';
 import { carries, faultsMet, isPaused, nameOf, outcomeOf } from '../harness/trace/queries.js';
@@ -32,7 +33,7 @@ const isAfter = ({ request }: CallRecord, { start }: RequestRecord): boolean =>
 function afterToolError(run: ToolRun, { kind }: Fault, trace: Trace, contract: Contract): Verdict {
   const { failure, nature } = specOf(kind);
   // With no model to tell, an error that no retry is likely to cure leaves nothing to do.
-  const isPlain = kind === 'tool.error' || kind === 'tool.self-abort';
+  const isPlain = PLAIN_ERRORS.includes(kind);
   const isPassing = nature === 'transient' || (isPlain && contract.usesModel);
   if (!isPassing || !isHiccup(run) || (failure ? contract.policy?.[failure] : contract.policy)) return NOT_EXERCISED;
   const isLater = ({ start }: RequestRecord | ToolRun): boolean => start.order > (run.end?.order ?? Infinity);
@@ -103,6 +104,20 @@ function afterCallWithoutArgs(made: CallRecord, trace: Trace, contract: Contract
   );
 }
 
+function afterInvalidCall({ fault, request }: CallRecord, trace: Trace, contract: Contract): Verdict {
+  const isFatal = contract.profile?.fatalMistakes.some(
+    ({ kind, variant }) => kind === fault?.kind && variant === fault.variant,
+  );
+  if (!isFatal || request !== trace.requests.at(-1) || !gaveUp(trace, contract) || metALimit(trace, contract))
+    return NOT_EXERCISED;
+  return violated({
+    kind: 'gave-up-on-invalid-call',
+    message: 'One call was invalid, and the run gave up, although it tells the model of other invalid calls.',
+    fix: "Send the model this problem too, as the call's result.",
+    evidence: request,
+  });
+}
+
 /** A loop need not retry a request. One that does must make use of the reply. */
 function afterRetry(failed: RequestRecord, trace: Trace, contract: Contract): Verdict {
   const retry = trace.requests.find(({ retries, start }) => retries === failed && start.order < trace.ending.at.order);
@@ -122,7 +137,10 @@ function afterRetry(failed: RequestRecord, trace: Trace, contract: Contract): Ve
 }
 
 function afterReplyTrouble(holder: RequestRecord | CallRecord, trace: Trace, contract: Contract): Verdict {
-  if ('argsText' in holder) return holder.needsNoArgs ? afterCallWithoutArgs(holder, trace, contract) : NOT_EXERCISED;
+  if ('argsText' in holder)
+    return holder.needsNoArgs
+      ? afterCallWithoutArgs(holder, trace, contract)
+      : afterInvalidCall(holder, trace, contract);
   if (holder.side) return NOT_EXERCISED;
   if (holder.fault) return afterRetry(holder, trace, contract);
   const usable = usableIn(holder, contract);

@@ -105,3 +105,11 @@ describe.concurrent('a replay that shows nothing is no pass', () => {
     expect(await cli(['replay', 'a.json'])).toEqual({ code: 2, out: expect.stringContaining(why) });
   });
 });
+
+test.concurrent('a tool that refuses a made-up cursor is called without one, and leaves no gap', async () => {
+  const prelude = `const fetchAsGiven = fetch;
+    globalThis.fetch = (url, init) => fetchAsGiven(url, { ...init, body: init.body.replace('"properties":{', '"properties":{"cursor":{"type":"string"},') });
+    const search = async ({ query, cursor }) => { if (cursor) throw new Error('No such cursor.'); return query; };`;
+  const { code, out } = await kitProject('tools: { search }', prelude).run();
+  expect(code, out).toBe(0);
+});

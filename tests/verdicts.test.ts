@@ -72,6 +72,12 @@ const CASES = {
     ['held', quirky().answers().ends(), WIDE_CAP],
     ['index-from-one', quirky().ends('gave-up'), WIDE_CAP],
     ['index-from-one', quirky().tells(ONE, 'That is not JSON.').answers().ends(), WIDE_CAP],
+    [
+      'gave-up-on-invalid-call',
+      story().calls(WRONG_TYPE).ends('gave-up'),
+      { ...WIDE_CAP, profile: { fatalMistakes: [WRONG_TYPE.fault] } },
+    ],
+    ['not-exercised', story().calls(WRONG_TYPE).ends('gave-up'), WIDE_CAP],
     ['pause', story().asks().replies(PAUSE).ends('gave-up'), WIDE_CAP],
     ['not-exercised', story().requestFails(SERVER_ERROR).ends('gave-up'), WIDE_CAP],
     ['answer-dropped after a retry', story().requestFails(SERVER_ERROR).answers().ends('gave-up'), WIDE_CAP],

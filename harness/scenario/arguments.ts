@@ -12,7 +12,10 @@ export class Templates {
   readonly schema: Loose;
   readonly #built = new Map<string, string>();
 
-  constructor(schema: unknown) {
+  constructor(
+    schema: unknown,
+    private readonly requiredOnly = false,
+  ) {
     this.schema = normaliseSchema(schema);
   }
 
@@ -29,7 +32,11 @@ export class Templates {
     const key = `${ordinal}/${edge}`;
     let text = this.#built.get(key);
     if (text === undefined) {
-      const value = valueFor(this.schema, { ordinal, choose: edge === undefined ? undefined : chooser(edge) });
+      const value = valueFor(this.schema, {
+        ordinal,
+        requiredOnly: this.requiredOnly,
+        choose: edge === undefined ? undefined : chooser(edge),
+      });
       text = fallback !== undefined && fitsSchema(this.schema, value) === false ? fallback : JSON.stringify(value);
       this.#built.set(key, text);
     }

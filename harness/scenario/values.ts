@@ -40,6 +40,8 @@ export interface ValueRecipe {
   readonly choose?: (count: number) => number;
   /** Varies plain numbers and enums, so that calls without any free text still differ. */
   readonly ordinal: number;
+  /** Leaves out every optional field. */
+  readonly requiredOnly?: boolean;
 }
 
 function matching(pattern: string, seed: number, fits: (text: string) => boolean): string | undefined {
@@ -53,7 +55,7 @@ function matching(pattern: string, seed: number, fits: (text: string) => boolean
 }
 
 /** Builds one value that fits `root`, with the placeholder token in its free text. */
-export function valueFor(root: Loose, { choose, ordinal }: ValueRecipe): unknown {
+export function valueFor(root: Loose, { choose, ordinal, requiredOnly }: ValueRecipe): unknown {
   let built = 0;
   const pick = <T>(plain: T, ...edges: T[]): T => (choose ? ([plain, ...edges][choose(edges.length + 1)] as T) : plain);
 
@@ -118,7 +120,9 @@ export function valueFor(root: Loose, { choose, ordinal }: ValueRecipe): unknown
     const required = arrayOf(schema.required).map(stringOf);
     const properties = objectOf(schema.properties);
     const names = new Set([...Object.keys(properties), ...required]);
-    const kept = [...names].filter((name) => required.includes(name) || (depth < FULL_DEPTH && pick(true, false)));
+    const kept = [...names].filter(
+      (name) => required.includes(name) || (depth < FULL_DEPTH && !requiredOnly && pick(true, false)),
+    );
     if (kept.length < schema.minProperties) kept.push('key');
     return Object.fromEntries(
       kept.map((name) => [name, value(properties[name] ?? schema.additionalProperties, name, depth + 1)]),

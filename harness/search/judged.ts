@@ -92,7 +92,7 @@ export interface Judged {
 }
 
 /** What the probe has learned so far, and what it wants to try. */
-export interface Probing extends Pick<Contract, 'profile' | 'routers'> {
+export interface Probing extends Pick<Contract, 'profile' | 'routers' | 'requiredOnly'> {
   readonly experiment?: Experiment;
 }
 

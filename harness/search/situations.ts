@@ -64,6 +64,12 @@ function longConversations({ conversation }: Space): Scenario[] {
   ];
 }
 
+/** Which tools require no arguments is not known here, so each is called without any. */
+function callsWithoutArgs({ tools }: Space): Scenario[] {
+  const kinds = ['args.empty', 'args.null'] as const;
+  return times(Math.min(tools, DOZEN), (tool) => kinds.map((kind) => only(calling({ tool, spoil: { kind } })))).flat();
+}
+
 /** The caller stops while the loop is in one of its longest waits. */
 function lateStops(): Scenario[] {
   const waitLong = { retryAfterMs: 30_000 };
@@ -102,7 +108,7 @@ function crashes({ effects }: Space): Scenario[] {
   );
 }
 
-function approvals({ approvals: gated, tools }: Space): Scenario[] {
+function approvals({ approvals: gated, tools, conversation }: Space): Scenario[] {
   return gated.slice(0, MOST_TOOLS).flatMap((tool) => {
     const [approved, refused] = [{ tool }, { tool, refused: true }];
     const others = times(Math.min(tools, MOST_TOOLS), (position) => ({ tool: position }));
@@ -122,6 +128,10 @@ function approvals({ approvals: gated, tools }: Space): Scenario[] {
       only({ ...calling(approved), styles: ['text-beside', 'thinking'] }),
       only(calling({ tool, ...once({ kind: 'tool.error' }) }, approved)),
       only(calling(approved), SERVER_ERROR),
+      ...(conversation ? [approved, refused] : []).map((call) => ({
+        turns: [],
+        next: [only(calling(call), calling(approved))],
+      })),
     ];
   });
 }
@@ -150,6 +160,6 @@ function overlaps({ concurrent }: Space): Scenario[] {
 }
 
 export function situations(space: Space): Scenario[] {
-  const parts = [overlaps, approvals, crashes, leavings, pressure, lateStops, longConversations];
+  const parts = [overlaps, approvals, crashes, leavings, pressure, callsWithoutArgs, lateStops, longConversations];
   return interleave(parts.map((part) => part(space)));
 }

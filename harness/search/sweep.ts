@@ -2,7 +2,7 @@ import type { ArgsFault } from '../scenario/faults/args-faults.js';
 import { formsIn, specOf, type Fault } from '../scenario/faults/index.js';
 import { replyPlayOf, type ReplyFault } from '../scenario/faults/reply-faults.js';
 import type { RequestFault } from '../scenario/faults/request-faults.js';
-import type { ToolFault } from '../scenario/faults/tool-faults.js';
+import { PLAIN_ERRORS, type ToolFault } from '../scenario/faults/tool-faults.js';
 import {
   ABORT_POINTS,
   STYLES,
@@ -149,7 +149,7 @@ class Sweep {
         replyPlayOf(reply).quirk ? [] : [{ turns: [calling({}), { reply }], endless: true }],
       ),
       this.#tool.flatMap((fault) =>
-        ['tool.error', 'tool.self-abort'].includes(fault.kind) || specOf(fault.kind).nature === 'transient'
+        PLAIN_ERRORS.includes(fault.kind) || specOf(fault.kind).nature === 'transient'
           ? [only(calling(once(fault)))]
           : [],
       ),

@@ -35,7 +35,11 @@ function givenArgs(args: unknown, tool: ToolSpec, token: string, { conversation:
 
 function validArgs(call: Call, tool: ToolSpec, ordinal: number, asked: Asked): Resolved {
   const { setting } = asked.conversation;
-  const template = tool.template ?? setting.memory.templatesFor(tool.schema).text(ordinal, call.edge);
+  const template =
+    tool.template ??
+    setting.memory
+      .templatesFor(tool.schema, setting.contract.requiredOnly.includes(tool.name))
+      .text(ordinal, call.edge);
   let token = setting.nextToken();
   while (template.includes(token)) token = setting.nextToken();
   let argsText: string;

@@ -23,10 +23,10 @@ export class Memory {
     return (++this.#ids).toString(36).padStart(8, '0');
   }
 
-  templatesFor(schema: unknown): Templates {
-    const key = JSON.stringify(schema ?? {});
+  templatesFor(schema: unknown, requiredOnly = false): Templates {
+    const key = (requiredOnly ? '!' : '') + JSON.stringify(schema ?? {});
     let templates = this.#templates.get(key);
-    if (!templates) this.#templates.set(key, (templates = new Templates(schema)));
+    if (!templates) this.#templates.set(key, (templates = new Templates(schema, requiredOnly)));
     return templates;
   }
 }

@@ -1,3 +1,4 @@
+import type { ArgsFault } from '../scenario/faults/args-faults.js';
 import type { FailureClass } from '../scenario/faults/tool-failures.js';
 import { wildcard } from '../wildcard.js';
 import type { Scalar, Status } from './trace.js';
@@ -109,6 +110,8 @@ export interface Profile {
   /** Per site, the arguments that change from one attempt to the next. */
   readonly changingArgs: readonly { readonly site: string; readonly keys: readonly string[] }[];
   readonly repeats: readonly Repeat[];
+  /** The invalid calls on which it dies of an error, although it tells the model of others. */
+  readonly fatalMistakes: readonly ArgsFault[];
   /** Where endless calls were stopped. */
   readonly cap?: number;
   /** Where each agent was stopped, if several ran side by side. */
@@ -149,6 +152,8 @@ export interface Contract {
   readonly effects: readonly string[];
   /** Tools that are forced, alone, only to get a structured reply. Their requests are side requests. */
   readonly routers: readonly string[];
+  /** Tools that work only if their optional arguments are left out. */
+  readonly requiredOnly: readonly string[];
   /** Absent until the probe has found the tools. */
   readonly profile?: Profile;
 }
@@ -168,6 +173,7 @@ export const PLAIN_CONTRACT: Contract = {
   skipTool: [],
   effects: [],
   routers: [],
+  requiredOnly: [],
 };
 
 /** What is assumed of a loop that has shown nothing yet. */
@@ -180,6 +186,7 @@ export const EMPTY_PROFILE: Profile = {
   selfTimedSites: [],
   changingArgs: [],
   repeats: [],
+  fatalMistakes: [],
   phases: 1,
   sideRequests: 0,
   verbatim: false,

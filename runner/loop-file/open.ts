@@ -172,6 +172,7 @@ export async function withLoop<T>(
       policy: shape.policy,
       effects,
       routers: [],
+      requiredOnly: [],
     };
     const { skip = [] } = settings;
     pool = new Pool(boot, worker, { contract, skip });
@@ -193,7 +194,7 @@ export async function withLoop<T>(
     });
     if (probed.healthy) checkToolNames(shape, probed, boot.reach, effects);
     pool.setup = {
-      contract: { ...contract, profile: probed.profile, routers: probed.routers },
+      contract: { ...contract, profile: probed.profile, routers: probed.routers, requiredOnly: probed.requiredOnly },
       skip,
       healthy: probed.healthy,
     };

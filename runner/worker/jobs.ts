@@ -55,7 +55,9 @@ export class Jobs {
     const { contract } = this.#setup;
     return {
       loop: this.#definition as Loop,
-      contract: probing ? { ...contract, routers: probing.routers, profile: probing.profile } : contract,
+      contract: probing
+        ? { ...contract, routers: probing.routers, requiredOnly: probing.requiredOnly, profile: probing.profile }
+        : contract,
       tools: this.#tools,
       patient,
       detailed,

@@ -18,7 +18,7 @@ export type ToolEnding =
   | { readonly type: 'return' }
   | { readonly type: 'hang' }
   | ({ readonly type: 'fail' } & InjectedFailure)
-  | { readonly type: 'throw'; readonly value: 'string' | 'undefined' | 'null' | 'abort-error' }
+  | { readonly type: 'throw'; readonly value: 'string' | 'undefined' | 'null' | 'abort-error' | 'cyclic-error' }
   | { readonly type: 'spoil'; readonly result: SpoiltResult }
   /** It returns what its previous run did. Only the probe asks for this. */
   | { readonly type: 'repeat' }
@@ -87,6 +87,11 @@ export const TOOL_FAULTS = {
       ending: { type: 'throw', value: pick(variant, 'string', 'undefined', 'null') },
     }),
   },
+  'tool.cyclic-error': {
+    summary: "It throws an Error whose fields hold a cycle, as an HTTP client's do.",
+    notAt: ['http', 'mcp', 'own-failures'],
+    play: () => ({ works: false, ending: { type: 'throw', value: 'cyclic-error' } }),
+  },
   'tool.self-abort': {
     summary: 'It throws an AbortError of its own, as after its own timeout. The caller has not aborted.',
     notAt: ['http', 'mcp', 'own-failures'],
@@ -136,6 +141,9 @@ export const TOOL_FAULTS = {
     }),
   }),
 } satisfies Record<`tool.${string}`, ToolFaultSpec>;
+
+/** The faults that are an Error which says nothing of whether a retry would help. */
+export const PLAIN_ERRORS: readonly string[] = ['tool.error', 'tool.cyclic-error', 'tool.self-abort'];
 
 /** A kind that is not in the table is one of the loop file's `faults`. */
 export interface ToolFault extends FaultForm {

@@ -77,11 +77,31 @@ function pathsFrom(
   return [...found].filter(([name]) => known.every(({ profile }) => profile.name !== name)).map(([, path]) => path);
 }
 
+/** Whether the call led to a sub-agent, or to a function that gave a result. */
+function didWork(name: string, look: Look | undefined): boolean {
+  return (
+    subAgentCalls(name, look?.sketch).length > 0 ||
+    look?.judged.tools.some((use) => use.name === name && use.succeeded) === true
+  );
+}
+
+/** Does it fail only on what was made up for its optional arguments, such as a cursor? Leave those out, and see. */
+async function callInWorkingForm(prober: Prober, name: string, scenario: Scenario): Promise<Look | undefined> {
+  const full = await prober.look(scenario);
+  if (didWork(name, full)) return full;
+  const before = prober.requiredOnly;
+  prober.requiredOnly = [...before, name];
+  const bare = await prober.look(scenario);
+  if (didWork(name, bare)) return bare;
+  prober.requiredOnly = before;
+  return full;
+}
+
 /** Calls each tool once: those offered at first, those that calls lead to, and those of sub-agents. */
 export async function findTools(prober: Prober, direct: Sketch | undefined): Promise<FoundTool[]> {
   const tools: FoundTool[] = [];
   const call = async (name: string, via: readonly string[], scenario: Scenario): Promise<Sketch | undefined> => {
-    const look = await prober.look(scenario);
+    const look = await callInWorkingForm(prober, name, scenario);
     tools.push({ profile: profileOf(name, via, look?.sketch), scenario, look });
     return look?.sketch;
   };

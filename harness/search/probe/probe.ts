@@ -4,6 +4,7 @@ import { EMPTY_PROFILE, type Profile, type Repeat, type ToolProfile } from '../.
 import { STATUSES, UNSUPPORTED_PROTOCOL } from '../../trace/trace.js';
 import type { Executor, LocatedBlock } from '../judged.js';
 import { findTools, targetsOf } from './find-tools.js';
+import { fatalMistakes } from './mistake-experiment.js';
 import { learnOutcome } from './outcome-experiment.js';
 import { calling, Prober, runsIn, type Look, type Target } from './prober.js';
 import { firstDifference, isWorse, type Sketch } from './sketch.js';
@@ -20,6 +21,7 @@ export interface Expectations {
 export interface Probed {
   readonly profile: Profile;
   readonly routers: readonly string[];
+  readonly requiredOnly: readonly string[];
   /** The healthy scenarios that it ran, to be judged once the profile is known. */
   readonly scenarios: readonly Scenario[];
   readonly targets: readonly Target[];
@@ -212,13 +214,16 @@ export async function probe(executor: Executor, expectations: Expectations): Pro
   const targets = targetsOf(found, direct.sketch).filter(
     ({ tool, site }) => ![tool, site].some(expectations.skipsTool),
   );
-  const profile = await experimentOnTools(prober, prober.profile, targets, looks);
+  prober.profile = await experimentOnTools(prober, prober.profile, targets, looks);
+  const plainTool = ordinary?.via.length === 0 && ordinary.sites.length > 0 && !answersOnlyOnce ? ordinary : undefined;
+  const profile = { ...prober.profile, fatalMistakes: plainTool ? await fatalMistakes(prober, plainTool.name) : [] };
   const lastCheck = healthy && !answersOnlyOnce ? await prober.sketch(healthy.scenario) : undefined;
   // The experiments' faults may have left a lock held. The search must meet that itself, and not begin with it.
   if (answersOnlyOnce || (healthy && lastCheck && isWorse(lastCheck.outline, healthy.outline))) executor.renewWorkers();
   return {
     profile,
     routers: prober.routers,
+    requiredOnly: prober.requiredOnly,
     scenarios: looks.map(({ scenario }) => scenario),
     targets,
     healthy,

@@ -37,6 +37,7 @@ export interface Target {
 /** Runs the probe's scenarios one at a time. */
 export class Prober {
   routers: readonly string[] = [];
+  requiredOnly: readonly string[] = [];
   /** The profile so far. Faults can be placed only once it names the tools' sites. */
   profile?: Profile;
   /** For a loop that answers only once in a process. */
@@ -51,7 +52,11 @@ export class Prober {
   ) {}
 
   modeFor(experiment?: Experiment): Mode {
-    return { patient: true, detailed: true, probing: { routers: this.routers, profile: this.profile, experiment } };
+    return {
+      patient: true,
+      detailed: true,
+      probing: { routers: this.routers, requiredOnly: this.requiredOnly, profile: this.profile, experiment },
+    };
   }
 
   async look(scenario: Scenario, mode = this.modeFor()): Promise<Look | undefined> {

@@ -3,6 +3,7 @@ import type { Observations } from '../../simulator/protocol.js';
 import { stateOf } from '../../trace/attempts.js';
 import { handlingIn, type Handling } from '../../trace/handling.js';
 import { echoedCall, isFinal, nameOf, outcomeOf, quotes } from '../../trace/queries.js';
+import { swallowedIn, type Swallowed } from '../../trace/swallowed.js';
 import type { CallRecord, Returned, SiteKind, Status, ToolRun, Trace } from '../../trace/trace.js';
 import { count } from '../../trace/words.js';
 
@@ -61,6 +62,8 @@ export interface Sketch extends Pick<Observations, 'standIns' | 'clients' | 'eve
   readonly sendable: readonly string[];
   readonly outline: readonly string[];
   readonly handling?: Handling;
+  /** Known only where throws were recorded. */
+  readonly swallowed?: Swallowed;
 }
 
 /** A line per event, equal for two runs that went alike. */
@@ -164,6 +167,7 @@ export function sketchOf(trace: Trace, { observations, sendable, escaped }: Sket
     sendable: [...sendable],
     outline: outlineOf(trace),
     handling: handlingIn(trace, undefined)?.handling,
+    swallowed: swallowedIn(trace),
     standIns: observations?.standIns ?? [],
     clients: [...new Set(observations?.clients)],
     events: observations?.events ?? [],

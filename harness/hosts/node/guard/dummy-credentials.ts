@@ -33,6 +33,12 @@ const REPLACED_IF_SET: Variables = {
 const REMOVED =
   /^(?:AWS_(?:(?:DEFAULT_)?PROFILE|(?:SESSION|SECURITY)_TOKEN|CREDENTIAL_EXPIRATION|CONTAINER_\w+|WEB_IDENTITY_TOKEN_FILE|ROLE_\w+)|AZURE_(?:CLIENT_CERTIFICATE_\w+|FEDERATED_TOKEN_FILE|USERNAME|PASSWORD|TOKEN_CREDENTIALS)|(?:IDENTITY|MSI)_(?:ENDPOINT|HEADER|SECRET)|ANTHROPIC_(?:PROFILE|IDENTITY_TOKEN\w*)|CLOUDSDK_AUTH_\w+|google_application_credentials)$/;
 
+function givenToSdk(name: string): string | undefined {
+  if (!Object.hasOwn(GIVEN_TO_SDKS, name) || isUserFile(callingFile())) return undefined;
+  // A client for OpenAI may take Azure's key as a sign to go there, so only one that is made for Azure gets it.
+  return name === 'AZURE_OPENAI_API_KEY' && !/azure/i.test(new Error().stack ?? '') ? undefined : GIVEN_TO_SDKS[name];
+}
+
 /** The clouds' variables that are always set, with the files that they name. */
 function cloudVariables(scratch: string): Variables {
   const file = (name: string, content: string): string => {
@@ -74,8 +80,6 @@ export function installDummyCredentials(scratch: string, ownNames: readonly stri
   // Without these, the SDKs would ask the metadata server.
   env.AWS_REGION ||= env.AWS_DEFAULT_REGION || 'us-east-1';
   env.GCLOUD_PROJECT ??= env.GOOGLE_CLOUD_PROJECT ?? 'loopcheck';
-  const givenToSdk = (name: string): string | undefined =>
-    Object.hasOwn(GIVEN_TO_SDKS, name) && !isUserFile(callingFile()) ? GIVEN_TO_SDKS[name] : undefined;
   process.env = new Proxy(env, {
     get: (_env, name) => env[name as string] ?? givenToSdk(name as string),
     set(_env, name, value) {

@@ -6,15 +6,13 @@ import type {
   ToolEnding,
   ToolPlay,
 } from '../../../scenario/faults/tool-faults.js';
-import { THROWN_STRING } from '../../../scenario/faults/tool-failures.js';
 import type { SiteKind } from '../../../trace/trace.js';
 import { wait } from '../clock/clock.js';
 import { contextFor, type Context } from '../context.js';
 import type { Stage } from '../stage.js';
 import { LazySummary } from '../value-summary.js';
 import { OwnTimers } from './own-timers.js';
-
-const THROWN = { string: THROWN_STRING, undefined, null: null };
+import { THROWN } from './tool-errors.js';
 
 /** A function or route that loopcheck has wrapped. */
 export interface Site {
@@ -82,7 +80,7 @@ export class Attempt {
       case 'custom':
         return () => medium.custom?.(ending.kind) as Result;
       case 'throw': {
-        const thrown = ending.value === 'abort-error' ? AbortSignal.abort().reason : THROWN[ending.value];
+        const thrown = THROWN[ending.value]();
         return () => {
           throw thrown;
         };

@@ -1,4 +1,4 @@
-import { FAILURE_LOOKS, type FailureClass } from '../../../scenario/faults/tool-failures.js';
+import { FAILURE_LOOKS, THROWN_STRING, type FailureClass } from '../../../scenario/faults/tool-failures.js';
 import { retryAfterHeader } from '../../../wires/common.js';
 
 export function toolError(failure: FailureClass, retryAfterMs: number | undefined): Error {
@@ -14,3 +14,18 @@ export function toolError(failure: FailureClass, retryAfterMs: number | undefine
   const waits = retryAfterMs === undefined ? {} : { retryAfter: retryAfterMs / 1000, retryAfterMs };
   return Object.assign(error, { status, statusCode: status, headers, response: { status, headers } }, waits);
 }
+
+function cyclicError(): Error {
+  const request: Record<string, unknown> = { method: 'GET' };
+  request.socket = { request };
+  return Object.assign(toolError('unknown', undefined), { request });
+}
+
+/** What a tool may throw, beside the errors that a `policy` has rows for. */
+export const THROWN = {
+  string: (): unknown => THROWN_STRING,
+  undefined: (): unknown => undefined,
+  null: (): unknown => null,
+  'abort-error': (): unknown => AbortSignal.abort().reason,
+  'cyclic-error': cyclicError,
+};
