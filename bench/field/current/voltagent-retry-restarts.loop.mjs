@@ -1,0 +1,50 @@
+import { createOpenAI } from '@ai-sdk/openai';
+import { Agent, createTool } from '@voltagent/core';
+import { z } from 'zod';
+
+const MAX_STEPS = 6;
+const SYSTEM = 'You help the customers of a parcel service.';
+const baseURL = process.env.BASE_URL || undefined;
+
+async function ask({ prompt, tools, signal }) {
+  const agent = new Agent({
+    name: 'parcels',
+    instructions: SYSTEM,
+    model: createOpenAI({ baseURL }).chat('gpt-4.1'),
+    maxSteps: MAX_STEPS,
+    tools: [
+      createTool({
+        name: 'find_parcel',
+        description: 'Where a parcel is',
+        parameters: z.object({ code: z.string() }),
+        execute: (args) => tools.find_parcel(args),
+      }),
+      createTool({
+        name: 'book_pickup',
+        description: 'Book a pickup',
+        parameters: z.object({ address: z.string() }),
+        execute: (args) => tools.book_pickup(args),
+      }),
+    ],
+  });
+  const { finishReason, text } = await agent.generateText(prompt, { abortSignal: signal });
+  return finishReason === 'stop' ? text : undefined;
+}
+
+export default {
+  limits: { steps: MAX_STEPS },
+  cancellable: true,
+  tools: {
+    find_parcel: async ({ code }) => `Parcel ${code} left the depot this morning.`,
+    book_pickup: async ({ address }) => `Pickup booked at ${address}.`,
+  },
+  async run(context) {
+    try {
+      const text = await ask(context);
+      if (context.signal?.aborted) return { status: 'cancelled' };
+      return text?.trim() ? { status: 'answered', text } : { status: 'gave-up' };
+    } catch (error) {
+      return { status: context.signal?.aborted ? 'cancelled' : 'gave-up', text: String(error) };
+    }
+  },
+};
