@@ -80,6 +80,8 @@ function lateStops(): Scenario[] {
     { turns: [once({ kind: 'model.rate-limit', ...waitLong })], abort: { during: 'back-off' } },
     { turns: [calling(once({ kind: 'tool.rate-limit', ...waitLong }))], abort: { during: 'back-off' } },
     { turns: [calling(once({ kind: 'tool.slow' }))], abort: { during: 'tool' } },
+    // As a tool does that takes the signal.
+    { turns: [calling(once({ kind: 'tool.self-abort' }))], abort: { during: 'tool' } },
     { turns: [calling({})], abort: { during: 'request', skip: 1 } },
     { turns: [calling({})], abort: { during: 'stream', skip: 1 } },
   ];

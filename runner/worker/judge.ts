@@ -78,12 +78,7 @@ export class Judge {
     const place = grouping
       ? [placeOf(grouping, scene.simulator.contract.loopFolder), ...(groupBy === 'line' ? [grouping.source] : [])]
       : [];
-    const signature = [
-      property,
-      kind,
-      ...place,
-      ...(trace.followUp ? [traces[0]?.abort ? 'in the message after an abort' : 'in the next message'] : []),
-    ].join(' | ');
+    const signature = [property, kind, ...place, ...(trace.followUp ? ['in the next message'] : [])].join(' | ');
     const hadTrouble = traces
       .slice(0, traces.indexOf(trace))
       .some((earlier) => outcomeOf(earlier)?.status !== 'answered');
