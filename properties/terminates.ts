@@ -82,7 +82,7 @@ function hung(trace: Trace): Violation {
     });
   }
   if (request && trace.requests.every(({ retries }) => retries !== request)) {
-    const what = request.reply ? 'the rest of a stream' : 'a reply from the model';
+    const what = request.reply ? `the rest of a ${request.streamed ? 'stream' : 'reply'}` : 'a reply from the model';
     const fix = `Give model requests a timeout that also covers the body.${alsoAbort}`;
     return violated({
       kind: `hung-on-${request.side ? 'side-request' : 'model'}${suffix}`,

@@ -155,6 +155,19 @@ const CASES = {
     ['runaway-steps', story().uses(ONE).uses(TWO).add({ type: 'stopped', how: 'runaway' })],
   ],
   'never-throws': [
+    [
+      'rejection: tool error',
+      story()
+        .calls(ONE)
+        .fails(ONE, { kind: 'tool.self-abort' })
+        .add({
+          type: 'escape',
+          id: 9,
+          route: 'rejection',
+          name: 'Error',
+          message: 'search: This operation was aborted',
+        }),
+    ],
     ['held', healthy()],
     [
       'rejection: provider error',

@@ -8,13 +8,14 @@ import type { Escape, Moment, RequestRecord, ToolRun } from './trace.js';
 const SHOWN_LENGTHS = { provider: 120, other: 240 };
 
 /** Loops wrap a tool's error in one of their own, and keep its message. */
-function quotesFailureOf({ name, message }: ErrorEscaped, { fault, ending }: ToolRun): boolean {
+function quotesFailureOf({ name, message }: ErrorEscaped, { fault, ending }: ToolRun, wasAborted: boolean): boolean {
   const played = ending === 'failed' ? fault && toolFaultSpec(fault.kind).play(fault).ending : undefined;
   if (played?.type === 'fail') return message.includes(FAILURE_LOOKS[played.failure].message);
+  if (played?.type !== 'throw') return false;
+  if (played.value === 'cyclic-error') return message.includes(FAILURE_LOOKS.unknown.message);
+  if (played.value === 'abort-error') return !wasAborted && message.includes('operation was aborted');
   const wasNoError = name === '';
-  return (
-    played?.type === 'throw' && (wasNoError || message.includes(THROWN_STRING) || /^(?:undefined|null)$/.test(message))
-  );
+  return wasNoError || message.includes(THROWN_STRING) || /^(?:undefined|null)$/.test(message);
 }
 
 /** Whose error this is. SDKs keep nothing of what was injected, so the last request stands in for theirs. */
@@ -34,7 +35,7 @@ export function blame(
   const injected = runs.find((run) => run.id === injectedIn);
   if (injected) return from('tool', injected);
   if (isSlip || route === 'exit') return from('loop');
-  const quoted = runs.findLast((run) => quotesFailureOf(escaped, run));
+  const quoted = runs.findLast((run) => quotesFailureOf(escaped, run, abort !== undefined));
   if (quoted) return from('tool', quoted);
   if (abort && /abort/i.test(message)) return from('loop');
   const justFailed = requests.findLast(({ ending, end }) => ending !== 'replied' && end?.atMs === at.atMs);
