@@ -5,6 +5,14 @@ export interface Swallowed extends Thrown {
   readonly isQuoted: boolean;
 }
 
+export const isOfDependency = ({ place }: Thrown): boolean => place?.includes('node_modules') === true;
+
+/** Node's streams throw as they close. Dependencies throw to steer themselves, as when they try to parse a piece of JSON. */
+const isRoutine = (error: Thrown): boolean =>
+  !error.place ||
+  error.text.includes('Invalid state') ||
+  (isOfDependency(error) && !/^(?:Type|Reference)Error/.test(error.text));
+
 /** The error that a run most likely gave up on: one that its outcome quotes, or else the last before it ended. */
 export function swallowedIn({ thrown, ending, requests, runs }: Trace): Swallowed | undefined {
   if (ending.kind !== 'settled') return undefined;
@@ -14,9 +22,6 @@ export function swallowedIn({ thrown, ending, requests, runs }: Trace): Swallowe
   );
   if (quoted) return { ...quoted, isQuoted: true };
   const lastStart = Math.max(requests.at(-1)?.start.order ?? -1, runs.at(-1)?.start.order ?? -1);
-  // Node's streams throw as they close, and a dependency tries to parse each piece of JSON that it reads.
-  const isRoutine = ({ text, place }: Thrown): boolean =>
-    !place || text.includes('Invalid state') || (text.startsWith('SyntaxError') && place.includes('node_modules'));
   const last = thrown.findLast((error) => error.at.order > lastStart && !isRoutine(error));
   return last && { ...last, isQuoted: false };
 }

@@ -1,7 +1,7 @@
 import { ARGS_FAULTS, argsFaultSpec, type ArgsFault } from '../../scenario/faults/args-faults.js';
 import { formsIn } from '../../scenario/faults/index.js';
 import type { Scenario } from '../../scenario/scenario.js';
-import type { Swallowed } from '../../trace/swallowed.js';
+import { isOfDependency, type Swallowed } from '../../trace/swallowed.js';
 import type { Prober } from './prober.js';
 import type { Sketch } from './sketch.js';
 
@@ -18,9 +18,9 @@ const isSameSort = (a: ArgsFault, b: ArgsFault): boolean =>
 
 /** An error that the loop's own code made is its decision. A dependency's may be its contract, for a whole sort of mistake. */
 function isAccident(error: Swallowed | undefined, mistake: ArgsFault, told: readonly ArgsFault[]): boolean {
-  if (!error) return false;
+  if (!error || (isOfDependency(error) && !error.isQuoted)) return false;
   if (/^(?:Type|Syntax|Reference)Error/.test(error.text)) return true;
-  return error.place?.includes('node_modules') === true && told.some((other) => isSameSort(other, mistake));
+  return isOfDependency(error) && told.some((other) => isSameSort(other, mistake));
 }
 
 /** Does the loop mean to give up on this invalid call? Make each mistake in a call to `tool`, and compare what follows. */
