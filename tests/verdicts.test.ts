@@ -157,16 +157,13 @@ const CASES = {
   'never-throws': [
     [
       'rejection: tool error',
-      story()
-        .calls(ONE)
-        .fails(ONE, { kind: 'tool.self-abort' })
-        .add({
-          type: 'escape',
-          id: 9,
-          route: 'rejection',
-          name: 'Error',
-          message: 'search: This operation was aborted',
-        }),
+      story().calls(ONE).fails(ONE, { kind: 'tool.self-abort' }).add({
+        type: 'escape',
+        id: 9,
+        route: 'rejection',
+        name: 'Error',
+        message: 'search: This operation was aborted',
+      }),
     ],
     ['held', healthy()],
     [
