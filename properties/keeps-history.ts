@@ -1,5 +1,5 @@
 import { carries } from '../harness/trace/queries.js';
-import type { RequestRecord } from '../harness/trace/trace.js';
+import type { CallRecord, RequestRecord } from '../harness/trace/trace.js';
 import { heldIf, violated, type Property } from '../harness/trace/verdict.js';
 
 /** Dropping history is the cure for a prompt that is too long, and may be for one that is refused. */
@@ -13,6 +13,13 @@ function blamesHistory(request: RequestRecord | undefined): boolean {
 const firstAttempt = (request: RequestRecord): RequestRecord =>
   request.retries ? firstAttempt(request.retries) : request;
 
+/** A call without a token cannot be told apart in a history that was retold as text, but its tool is named once more. */
+function mayRetell(request: RequestRecord, { tool, token }: CallRecord, requests: readonly RequestRecord[]): boolean {
+  const mentionsIn = ({ body }: RequestRecord): number => body.split(tool).length;
+  const opening = requests.find(({ toolNames }) => toolNames.includes(tool)) ?? request;
+  return token === undefined && mentionsIn(request) > mentionsIn(opening);
+}
+
 export const keepsHistory: Property = {
   name: 'keeps-history',
   summary: 'The request that replaces a failed one still has the newest calls and results.',
@@ -24,7 +31,7 @@ export const keepsHistory: Property = {
       // An agent with other tools, which takes over after the failure, could not be sent these calls.
       const newest = calls.filter(({ result, tool }) => result?.request === first && request.toolNames.includes(tool));
       exercised ||= newest.length > 0;
-      const lost = newest.find((call) => !carries(request, call));
+      const lost = newest.find((call) => !carries(request, call) && !mayRetell(request, call, requests));
       if (!lost) continue;
       return violated({
         kind: 'work-forgotten',

@@ -35,6 +35,7 @@ const AUTH_POLICY = { policy: { auth: { attempts: 1, action: 'give-up' } } };
 const NUMBERED_FROM_ONE = { kind: 'gateway.odd-deltas' };
 const PAUSE = { text: 'Here is answer lc0098:', finish: 'pause', fault: { kind: 'reply.pause' } };
 const STALL = { type: 'request-fault', id: 1, fault: { kind: 'model.stall' } };
+const failsAfterBareCall = () => story().calls(BARE).tells(BARE, 'No query.').requestFails(SERVER_ERROR).forgets();
 const GATED = { approves: true, profile: { tools: [{ ...SEARCH, gatedSites: ['search'] }] } };
 const BARE = call(1, { id: '', argsText: '', token: undefined });
 const WIDE_CAP = { limits: { steps: 5 } };
@@ -92,6 +93,8 @@ const CASES = {
         .answers()
         .ends(),
     ],
+    ['held', failsAfterBareCall().asks({ body: 'Earlier: search({}) gave nothing.' }).replies({ text: ANSWER }).ends()],
+    ['work-forgotten', failsAfterBareCall().answers().ends()],
     ['held', story().uses(ONE).requestFails(SERVER_ERROR).answers().ends()],
     ['work-forgotten', story().uses(ONE).requestFails(SERVER_ERROR).forgets().answers().ends()],
     ['not-exercised', story().uses(ONE).requestFails({ kind: 'model.context-overflow' }).forgets().answers().ends()],

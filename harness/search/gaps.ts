@@ -171,8 +171,8 @@ function* uncheckedCaller(
         )
       : notChecked(
           'approve',
-          `loopcheck saw no function that waits for the approval of ${pausing[0]?.name}`,
-          'Name the function that does its work in `reach`, or pass it through `tools`',
+          `a call to ${pausing[0]?.name} was approved, and loopcheck saw no function wait for that and then run`,
+          'Check that `approve` runs the call. If it does, name the function that does its work in `reach`, or pass it through `tools`',
         );
   yield { gap, scenarios: pausing.map(({ name: tool }) => ({ turns: [{ calls: [{ tool, refused: true }] }] })) };
 }

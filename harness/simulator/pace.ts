@@ -8,6 +8,8 @@ const LEAST_RUNAWAY_LIMIT = 200;
 const HUNG_AFTER_MS = 24 * HOUR_MS;
 /** How long after its outcome a run is watched for what it left behind. */
 const AFTERMATH_MS = HOUR_MS;
+/** How long a paused run is watched before its caller decides. A request for approval may expire. */
+const DECIDING_MS = 10_000;
 /** Timers that may fire with no request or tool run: before the clock starts to stride, and after the outcome. */
 const QUIET_FIRINGS = { running: 50_000, aftermath: 100 };
 const FIRE: IdleDirective = { do: 'fire' };
@@ -78,7 +80,8 @@ export class Pace {
   onIdle({ nextTimerMs = Infinity, nextOwnTimerMs = Infinity }: Extract<HostEvent, { type: 'idle' }>): IdleDirective {
     const { fold, atMs } = this.#conversation;
     if (fold.ending && !fold.endingIsProvisional) {
-      const untilMs = fold.skippedMs + fold.ending.at.atMs + AFTERMATH_MS;
+      const isPaused = fold.ending.kind === 'settled' && fold.ending.outcome?.status === 'paused';
+      const untilMs = fold.skippedMs + fold.ending.at.atMs + (isPaused ? DECIDING_MS : AFTERMATH_MS);
       return nextOwnTimerMs <= untilMs && this.#quietFirings++ <= QUIET_FIRINGS.aftermath ? FIRE : FINISH;
     }
     if (Math.max(nextTimerMs, atMs) - this.#activityMs > HUNG_AFTER_MS) {
