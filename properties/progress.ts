@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { parseJson } from '../harness/json.js';
 import type { Contract } from '../harness/trace/contract.js';
-import { carries, echoedCall, isFinal, outcomeOf, quotes, runTimeMs } from '../harness/trace/queries.js';
+import { carries, echoedCall, historyGrowth, isFinal, outcomeOf, quotes, runTimeMs } from '../harness/trace/queries.js';
 import type { CallRecord, Outcome, RequestRecord, Trace } from '../harness/trace/trace.js';
 import { HELD, heldIf, NOT_EXERCISED, violated, type Verdict } from '../harness/trace/verdict.js';
 import { count } from '../harness/trace/words.js';
@@ -95,7 +95,9 @@ export function metALimit(trace: Trace, { limits, profile, routers }: Contract):
   // Each agent in a pipeline has a cap of its own, below the whole; and a router may have been counted as a step.
   const inPipeline = profile !== undefined && profile.phases > 1 && trace.calls.length > 0;
   const cap = inPipeline ? 0 : (limits.steps ?? Math.max(profile?.cap ?? Infinity, 2)) - routers.length;
-  // An undeclared cap may count calls rather than steps.
+  // An undeclared cap may count calls or tokens rather than steps.
+  const growthAtCap = limits.steps === undefined ? (profile?.growthAtCap ?? 0) : 0;
+  if (growthAtCap > 0 && historyGrowth(trace) >= 0.9 * growthAtCap) return true;
   const used = limits.steps === undefined ? Math.max(turnsUsed(trace), trace.calls.length) : turnsUsed(trace);
   const pairs = [
     [used, cap],

@@ -218,6 +218,8 @@ const CASES = {
     ['answer-dropped', story().answers().ends('gave-up')],
     ['call-not-run', story().calls(ONE).tells(ONE, 'No.').answers().ends()],
     ['stopped-early', story().ends('fallback')],
+    ['stopped-early', story().uses(ONE).uses(TWO).ends('gave-up'), { profile: { cap: 50, growthAtCap: 5000 } }],
+    ['not-exercised', story().uses(ONE).uses(TWO).ends('gave-up'), { profile: { cap: 50, growthAtCap: 50 } }],
     ['not-exercised', story({ drawnTime: true }).ends('fallback')],
   ],
   'valid-transcript': [

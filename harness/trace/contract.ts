@@ -114,6 +114,8 @@ export interface Profile {
   readonly fatalMistakes: readonly ArgsFault[];
   /** Where endless calls were stopped. */
   readonly cap?: number;
+  /** How many characters the history had gained by then. */
+  readonly growthAtCap?: number;
   /** Where each agent was stopped, if several ran side by side. */
   readonly capPerAgent?: number;
   /** Where endless calls stopped being run, if that was before the cap. */

@@ -125,6 +125,12 @@ export function runTimeMs({ ending, continuations }: Trace): number {
   return ending.kind === 'hung' ? 0 : ending.at.atMs - (continuations.at(-1)?.at.atMs ?? 0);
 }
 
+/** How many characters longer the last step's request is than the first. */
+export function historyGrowth({ requests }: Trace): number {
+  const steps = requests.filter(({ side }) => !side);
+  return (steps.at(-1)?.body.length ?? 0) - (steps[0]?.body.length ?? 0);
+}
+
 /** Whether the request's history has the call, or what its tool gave. */
 export function carries(
   { results, body }: Pick<RequestRecord, 'results' | 'body'>,

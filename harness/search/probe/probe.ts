@@ -118,6 +118,7 @@ function profileFrom(looks: readonly Look[], tools: readonly ToolProfile[], endl
       ...new Set(sketches.flatMap((sketch) => runsIn(sketch).flatMap((run) => (run.synchronous ? [run.site] : [])))),
     ],
     cap: capped?.steps,
+    growthAtCap: capped?.historyGrowth,
     capPerAgent: capped?.stepsPerAgent,
     runBudget: endless && runBudgetIn(endless),
     phases: direct?.requests.filter(({ side }) => !side || !offersTools).length ?? 1,

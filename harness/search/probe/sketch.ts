@@ -2,7 +2,7 @@ import { possibleTokensIn } from '../../scenario/token.js';
 import type { Observations } from '../../simulator/protocol.js';
 import { stateOf } from '../../trace/attempts.js';
 import { handlingIn, type Handling } from '../../trace/handling.js';
-import { echoedCall, isFinal, nameOf, outcomeOf, quotes } from '../../trace/queries.js';
+import { echoedCall, historyGrowth, isFinal, nameOf, outcomeOf, quotes } from '../../trace/queries.js';
 import { swallowedIn, type Swallowed } from '../../trace/swallowed.js';
 import type { CallRecord, Returned, SiteKind, Status, ToolRun, Trace } from '../../trace/trace.js';
 import { count } from '../../trace/words.js';
@@ -44,6 +44,7 @@ export interface Sketch extends Pick<Observations, 'standIns' | 'clients' | 'eve
   }[];
   readonly calls: readonly CallSketch[];
   readonly steps: number;
+  readonly historyGrowth: number;
   /** The most steps that one agent took, where several ran side by side. */
   readonly stepsPerAgent?: number;
   readonly ending: Trace['ending']['kind'];
@@ -149,6 +150,7 @@ export function sketchOf(trace: Trace, { observations, sendable, escaped }: Sket
     requests: requests.map(({ side, streamed, toolNames }) => ({ side, streamed, toolNames })),
     calls: trace.calls.map((call) => sketchCall(call, trace, observations)),
     steps: trace.steps,
+    historyGrowth: historyGrowth(trace),
     stepsPerAgent: trace.concurrent ? Math.max(...requests.map(({ side, depth }) => (side ? 0 : depth))) : undefined,
     ending: ending.kind,
     status: statusOf(trace),
