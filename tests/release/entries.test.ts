@@ -15,7 +15,7 @@ describe.concurrent('loopcheck/vitest', () => {
     await node([VITEST, 'run', '--reporter=json', '--outputFile=out.json']);
     const tests = JSON.parse(read('out.json')).testResults[0].assertionResults;
     const failed = tests.filter(({ status }) => status === 'failed');
-    expect(tests).toHaveLength(13);
+    expect(tests).toHaveLength(15);
     expect(failed.map(({ title }) => title)).toEqual(['step-cap', 'has a verdict']);
     expect(failed[0].failureMessages[0]).toMatch(/The loop took 4 steps[^]*step 1: calls search/);
   });
