@@ -1,6 +1,6 @@
 import { XMLParser } from 'fast-xml-parser';
 import { describe, expect, test } from 'vitest';
-import { kitProject } from './support/project.js';
+import { kitProject } from '../support/project.js';
 
 const OUT_OF_REACH = 'tools: undefined, run: (context) => agent()({ ...context, tools: TOOLS }), runs: 20';
 const CLOSING_LINE = 'skipTool: ["search"]';

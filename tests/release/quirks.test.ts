@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { createWires, wireFor } from '../harness/wires/index.js';
-import { kitProject } from './support/project.js';
+import { createWires, wireFor } from '../../harness/wires/index.js';
+import { kitProject } from '../support/project.js';
 
 describe.concurrent('a stream over node:http', () => {
   // Like node-fetch, it hears of a broken connection only from the request.
